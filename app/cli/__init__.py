@@ -1,0 +1,1 @@
+"""The `medley` command. Heavy imports stay inside the commands, so that `--help` is quick."""

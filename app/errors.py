@@ -1,0 +1,37 @@
+"""Failures that a user can act on. HTTP shows them as problem documents, the command as one line."""
+
+from typing import ClassVar
+
+
+class MedleyError(Exception):
+    """The message says what is wrong and how to fix it; `field` names the input at fault."""
+
+    status: ClassVar[int] = 500
+
+    def __init__(self, message: str, field: str | None = None) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+class NotFound(MedleyError):
+    status = 404
+
+
+class Conflict(MedleyError):
+    """The request is sound, but the present state does not allow it."""
+
+    status = 409
+
+
+class TooLarge(MedleyError):
+    status = 413
+
+
+class Invalid(MedleyError):
+    status = 422
+
+
+class Unavailable(MedleyError):
+    """Storage is out of reach or full; the same request may work later."""
+
+    status = 503

@@ -1,0 +1,1 @@
+"""Answers from the active version and the latest writes."""

@@ -1,0 +1,1 @@
+"""Jobs, the trainer that runs them, and the versions that they produce."""

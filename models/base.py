@@ -1,0 +1,109 @@
+"""The contract that every model kind keeps."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from models.arrays import Floats, Ints, frozen
+from models.dataset import Dataset, Pairs
+from models.parallel import available_threads
+from models.profiles import Profiles
+
+Task = Literal["rating", "ranking"]
+Side = Literal["users", "items"]
+Q = TypeVar("Q")
+
+RANKING: frozenset[Task] = frozenset({"ranking"})
+BOTH_TASKS: frozenset[Task] = frozenset({"rating", "ranking"})
+
+
+class FitError(Exception):
+    """A fit that cannot give a usable model. The message is for the user."""
+
+
+@dataclass(frozen=True)
+class Tune:
+    """Marks a parameter, through `Annotated`, with the range that tuning searches."""
+
+    low: float
+    high: float
+    log: bool = True
+
+
+def ignore_progress(share: float) -> None:
+    """The default for callers that show no progress."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """The circumstances of a fit. The result depends on the seed, never on the threads."""
+
+    seed: int = 0
+    threads: int = field(default_factory=available_threads)
+    memory: int = 2**31  # bytes that one fit may take beyond the data
+    validation: Pairs | None = None  # held-out ratings, for early stopping and learning curves
+    progress: Callable[[float], None] = ignore_progress  # takes the share done; raises to cancel the fit
+
+
+class Config(BaseModel, ABC):
+    """A kind's parameters. None means "choose from the data"; the fitted model's config has it filled in."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+    tasks: ClassVar[frozenset[Task]]
+    # Parameters that only change how a profile is read. Members that differ in nothing else share one fit.
+    view_parameters: ClassVar[frozenset[str]] = frozenset()
+
+    kind: str
+
+    @abstractmethod
+    def fit(self, data: Dataset, run: Run) -> "Model[Any]":
+        """Fit on any data set, also one with no ratings. Annotate the concrete class: loading reads it."""
+
+
+@dataclass(frozen=True)
+class Model(ABC, Generic[Q]):
+    """A fitted model: its config and named arrays. `Q` is its private encoding of a batch of users.
+
+    A field is an array, a JSON value, or a dataclass or named tuple of such fields. Scoring is serial, safe
+    from any thread, and finite for every profile (an empty one too) and every item of the data set.
+    """
+
+    config: Config
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                frozen(value)
+
+    @abstractmethod
+    def encode(self, users: Profiles) -> Q:
+        """Look up the unchanged users and fold in the others."""
+
+    @abstractmethod
+    def score(self, users: Q, items: Ints | None = None) -> Floats:
+        """Ranking scores in a new float32 array, users by items (all of them by default)."""
+
+    def predict(self, users: Q, who: Ints, items: Ints) -> Floats:
+        """Unclipped float32 ratings of `items[k]` by the batch's user `who[k]`, for int32 pairs in any order."""
+        raise NotImplementedError(f"{self.config.kind} ranks items and predicts no ratings")
+
+    def predict_all(self, users: Q, items: Ints | None = None) -> Floats:
+        """Unclipped ratings, users by items. A kind that ranks by something else overrides this."""
+        return self.score(users, items)
+
+    def similar(self, side: Side, row: int) -> Floats | None:
+        """The similarity of every user or item to this one, 0 without evidence. None if the kind has none."""
+        return None
+
+    def without_users(self, rows: Ints) -> Self:
+        """This model with these trained users no longer anyone's neighbour."""
+        return self
+
+    def learning_curve(self) -> dict[str, Floats]:
+        """RMSE by epoch under `train` and `validation`, for a kind that records it."""
+        return {}

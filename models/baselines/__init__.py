@@ -1,0 +1,1 @@
+"""Simple estimates that every other method has to beat."""

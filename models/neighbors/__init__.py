@@ -1,0 +1,1 @@
+"""Methods that answer from the most similar users or items."""

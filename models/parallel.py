@@ -1,0 +1,55 @@
+"""Compiling kernels and running them on several cores.
+
+Kernels are serial and release the interpreter lock. A request calls one directly; a fit hands ranges of rows
+to threads. So each is compiled once, and is safe to call from any thread.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import pairwise
+from typing import Any, ParamSpec, TypeVar, cast
+
+import numba
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# Enough of fastmath to vectorise sums, without the part that assumes away NaN and infinity.
+_SAFE_FASTMATH = {"reassoc", "contract", "arcp", "nsz"}
+# Rows differ widely in cost, so each thread takes several chunks.
+_CHUNKS_PER_THREAD = 8
+
+
+def kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile on first use and cache on disk. The cache watches only the file that defines the kernel."""
+    compiled = numba.njit(function, cache=True, nogil=True, fastmath=_SAFE_FASTMATH, error_model="numpy")
+    return cast(Callable[P, R], compiled)
+
+
+@cache
+def available_threads() -> int:
+    """The cores that this process may use, within a container's quota."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, thread_name_prefix="kernel")
+
+
+def in_chunks(work: Callable[..., object], count: int, threads: int, *arguments: Any) -> None:
+    """Call `work(start, stop, *arguments)` over ranges that cover `range(count)`.
+
+    The ranges depend on the number of threads, so a row's result must not depend on its range. `work` must
+    not itself use more than one thread.
+    """
+    chunks = min(count, threads * _CHUNKS_PER_THREAD)
+    if threads == 1 or chunks <= 1:
+        work(0, count, *arguments)
+        return
+    edges = [count * chunk // chunks for chunk in range(chunks + 1)]
+    for future in [_pool(threads).submit(work, start, stop, *arguments) for start, stop in pairwise(edges)]:
+        future.result()

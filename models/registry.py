@@ -1,0 +1,23 @@
+"""Every model kind. A new kind is one file and one line here; the contract tests then cover it."""
+
+from typing import Annotated, get_args
+
+from pydantic import Field
+
+from models.base import Config
+from models.baselines.bias import BiasConfig
+from models.baselines.item_mean import ItemMeanConfig
+from models.baselines.popular import PopularConfig, TrendingConfig
+
+_AnyKind = (
+    ItemMeanConfig
+    | BiasConfig
+    | PopularConfig
+    | TrendingConfig
+)  # fmt: skip
+
+MemberConfig = Annotated[_AnyKind, Field(discriminator="kind")]
+
+KINDS: dict[str, type[Config]] = {
+    config.model_fields["kind"].default: config for config in get_args(_AnyKind)
+}
