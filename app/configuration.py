@@ -1,0 +1,68 @@
+"""The settings that every process must agree on, and which therefore live in SQL."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import Field, ValidationError
+
+from app.errors import Invalid
+from app.filters import Filter
+from app.records import Name
+from models.plan import Plan, Strict
+
+MAX_EVENT_RULES = 100
+
+
+class EventRule(Strict):
+    """What an event of one name means."""
+
+    weight: Annotated[float, Field(ge=0, le=1e6)] = 1.0
+    """Its strength, where a rating counts 1. Repeats add up."""
+    seen: bool = True
+    """Whether it takes the item out of the user's lists."""
+
+
+class Retrain(Strict):
+    """When the trainer starts a new version by itself."""
+
+    enabled: bool = True
+    changed_share: Annotated[float, Field(gt=0, le=100)] = 0.05
+    """Retrain once the changed rows reach this share of the rows that the live version was trained on."""
+    max_age_seconds: Annotated[float, Field(gt=0, le=1e9)] = 86_400
+    """Retrain after any change at all once the live version is this old."""
+    min_interval_seconds: Annotated[float, Field(ge=0, le=1e9)] = 60
+    """The least rest between two automatic runs."""
+    versions_kept: Annotated[int, Field(ge=1, le=100)] = 5
+    """How many versions stay available for a rollback."""
+
+
+_GLANCE = EventRule(weight=0.25, seen=False)
+_UNLISTED = EventRule()
+
+
+class Configuration(Plan):
+    """What to train, how to read rows, what every list leaves out, and when to retrain."""
+
+    events: Annotated[dict[Name, EventRule], Field(max_length=MAX_EVENT_RULES)] = Field(
+        {"view": _GLANCE, "click": _GLANCE}
+    )
+    """An event that is not listed has weight 1 and counts as seen."""
+    default_filter: Filter | None = None
+    """Applies to every list, on top of the request's own filter."""
+    retrain: Retrain = Retrain()
+
+    @property
+    def plan(self) -> Plan:
+        return Plan(**{name: getattr(self, name) for name in Plan.model_fields})
+
+    def event_rule(self, name: str) -> EventRule:
+        return self.events.get(name, _UNLISTED)
+
+    def patched(self, changes: Mapping[str, Any]) -> "Configuration":
+        """A copy with the top-level keys of `changes` replaced."""
+        try:
+            return Configuration.model_validate({**self.model_dump(exclude_unset=True), **changes})
+        except ValidationError as error:
+            first = error.errors()[0]
+            field, message = ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")
+            raise Invalid(f"{field}: {message}" if field else message, field or None) from None

@@ -1,0 +1,124 @@
+"""The tables of the data itself. Every name starts with `medley_`, so that a database can be shared."""
+
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, MetaData, Table, Text
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "%(table_name)s_pk",
+        "ix": "%(table_name)s_by_%(column_0_N_name)s",
+        "uq": "%(table_name)s_unique_%(column_0_N_name)s",
+        "fk": "%(table_name)s_%(column_0_N_name)s_fk",
+    }
+)
+
+# In SQLite only INTEGER makes a primary key the row's own address. It has 64 bits there too.
+Key = BigInteger().with_variant(Integer, "sqlite")
+# Ids are only ever compared for equality, which bytes do faster than a language's rules.
+Identifier = Text().with_variant(Text(collation="C"), "postgresql")
+
+# One row. Writers lock it first, so its counters rise in the order of commits.
+state = Table(
+    "medley_state",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("database_id", Text, nullable=False),
+    Column("active_version", Text),
+    Column("pins", JSON, nullable=False),
+    Column("configuration", JSON, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("catalogue_revision", BigInteger, nullable=False),
+    Column("changed_rows", BigInteger, nullable=False),
+    # Keys are counted out from here: 1, 2, ... in order of first mention, and never twice.
+    Column("last_user_key", BigInteger, nullable=False),
+    Column("last_item_key", BigInteger, nullable=False),
+)
+
+users = Table(
+    "medley_users",
+    metadata,
+    Column("key", Key, primary_key=True, autoincrement=False),
+    Column("id", Identifier, nullable=False, unique=True),
+    # Rises whenever the user's ratings or events change; 0 until they have had any.
+    Column("revision", BigInteger, nullable=False, server_default="0"),
+    Column("reputation", Double),
+    Column("attributes", JSON(none_as_null=True)),
+)
+
+items = Table(
+    "medley_items",
+    metadata,
+    Column("key", Key, primary_key=True, autoincrement=False),
+    Column("id", Identifier, nullable=False, unique=True),
+    # The state's revision when the item was created or last changed.
+    Column("revision", BigInteger, nullable=False, index=True),
+    Column("hidden", Boolean, nullable=False, server_default="0"),
+    Column("importance", Double),
+    # The title without case or accents. SQLite can fold only ASCII by itself.
+    Column("search_text", Text),
+    Column("title", Text),
+    Column("categories", JSON(none_as_null=True)),
+    Column("attributes", JSON(none_as_null=True)),
+    Column("description", Text),
+)
+
+# What remains of a deleted item or an erased user, so that workers and versions can drop the key.
+tombstones = Table(
+    "medley_tombstones",
+    metadata,
+    Column("side", Text, primary_key=True),  # "user" or "item"
+    Column("key", BigInteger, primary_key=True),
+    Column("revision", BigInteger, nullable=False, index=True),  # the state's
+    Column("time", BigInteger, nullable=False),
+)
+
+# Feedback has no index by item and no foreign keys: either would make a bulk write touch a page for nearly
+# every row. The few queries by item probe the primary key once per user instead.
+# Times are Unix microseconds, or `records.UNDATED`.
+ratings = Table(
+    "medley_ratings",
+    metadata,
+    Column("user_key", BigInteger, primary_key=True),
+    Column("item_key", BigInteger, primary_key=True),
+    Column("rating", Double, nullable=False),
+    Column("time", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+events = Table(
+    "medley_events",
+    metadata,
+    Column("user_key", BigInteger, primary_key=True),
+    Column("item_key", BigInteger, primary_key=True),
+    Column("event", Identifier, primary_key=True),
+    Column("time", BigInteger, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+# Running counts of feedback, kept by every write, so that statistics never read the rows themselves.
+tallies = Table(
+    "medley_tallies",
+    metadata,
+    Column("series", Identifier, primary_key=True),
+    Column("bucket", Double, primary_key=True),
+    Column("total", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+
+def _graph(name: str) -> Table:
+    return Table(
+        name,
+        metadata,
+        Column("source_key", BigInteger, primary_key=True),
+        Column("target_key", BigInteger, primary_key=True),
+        Column("weight", Double, nullable=False),
+        Index(f"{name}_by_target_key", "target_key"),
+        sqlite_with_rowid=False,
+    )
+
+
+trust = _graph("medley_trust")
+links = _graph("medley_links")
+
+SIDES = {"user": users, "item": items}
+GRAPHS = {"trust": trust, "links": links}
