@@ -7,7 +7,7 @@ from models.parallel import kernel
 from models.profiles import Profiles
 
 # Items are screened in blocks that the compiler vectorises; once the heap is full few blocks hold an entrant.
-_BLOCK = 32
+_BLOCK = 64
 _NO_ENTRIES = (frozen(np.empty(0, np.int32)), frozen(np.empty(0, np.bool_)))
 
 
@@ -49,31 +49,32 @@ def _select_row(scores: Floats, is_open: Bools, heap: Ints) -> None:
     """Keep the best so far in a heap with the worst on top, then sort the heap in place."""
     size, bar = 0, np.float32(-np.inf)
     for start in range(0, len(scores), _BLOCK):
-        block, block_open = scores[start : start + _BLOCK], is_open[start : start + _BLOCK]
-        if len(block) == _BLOCK:
+        stop = min(start + _BLOCK, len(scores))
+        if stop - start == _BLOCK:
             entrant = False
             for k in range(_BLOCK):
-                entrant |= (block[k] > bar) & block_open[k]
+                at = np.uint64(start + k)  # unsigned, or the check for negative indices stops vectorising
+                entrant |= (scores[at] > bar) & is_open[at]
             if not entrant:
                 continue
-        for k in range(len(block)):
-            if block[k] > bar and block_open[k]:
+        for column in range(start, stop):
+            if scores[column] > bar and is_open[column]:
                 if size < len(heap):
-                    heap[size] = start + k
+                    heap[size] = column
                     size += 1
                     if size < len(heap):
                         continue
                     _heapify(scores, heap, size)
                 else:
-                    _sink(scores, heap, size, np.int64(0), np.int32(start + k))
+                    _sink(scores, heap, size, np.int64(0), np.int32(column))
                 bar = scores[heap[0]]
     if size < len(heap):
         _heapify(scores, heap, size)
     for place in range(size, len(heap)):
         heap[place] = -1
     for last in range(size - 1, 0, -1):
-        column, heap[last] = heap[last], heap[0]
-        _sink(scores, heap, last, np.int64(0), column)
+        displaced, heap[last] = heap[last], heap[0]
+        _sink(scores, heap, last, np.int64(0), displaced)
 
 
 @kernel
