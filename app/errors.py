@@ -1,5 +1,6 @@
 """Failures that a user can act on. HTTP shows them as problem documents, the command as one line."""
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 
@@ -35,3 +36,10 @@ class Unavailable(MedleyError):
     """Storage is out of reach or full; the same request may work later."""
 
     status = 503
+
+
+def field_path(location: Sequence[str | int]) -> str:
+    """Pydantic's `("ratings", 3, "user")` as `ratings[3].user`."""
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in location).removeprefix(
+        "."
+    )

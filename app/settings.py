@@ -16,3 +16,13 @@ class Settings(BaseSettings):
     dask_address: str | None = None
     # An fsspec URL for versions that several hosts share; by default they stay in the data folder.
     versions_url: str | None = None
+
+    def environment(self) -> dict[str, str]:
+        """The variables that give another process these settings. An empty one means unset."""
+        return {f"MEDLEY_{name.upper()}": _as_variable(value) for name, value in self}
+
+
+def _as_variable(value: object) -> str:
+    if isinstance(value, SecretStr):
+        return value.get_secret_value()
+    return "" if value is None else str(value)

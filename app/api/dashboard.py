@@ -1,0 +1,5 @@
+"""Routes for dashboard."""
+
+from app.api.routing import create_router
+
+router = create_router("dashboard")

@@ -1,0 +1,79 @@
+"""Every failure as an RFC 9457 problem document. No input is echoed, so none can break the reply."""
+
+import json
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from app.errors import MedleyError, field_path
+
+MEDIA_TYPE = "application/problem+json"
+# One slip in a batch is usually repeated in every row, and the first few say it all.
+_MAX_ERRORS = 20
+_RETRY_SECONDS = "1"
+
+
+class FieldError(BaseModel):
+    field: str = Field(examples=["ratings[3].rating"])
+    message: str
+
+
+class Problem(BaseModel):
+    """An RFC 9457 problem document."""
+
+    type: str = "about:blank"
+    title: str = Field(examples=["Unprocessable Entity"])
+    status: int = Field(examples=[422])
+    detail: str = Field(description="What is wrong, and how to fix it.")
+    field: str | None = Field(None, description="The input at fault, or the first of them.")
+    errors: list[FieldError] | None = Field(None, description=f"The first {_MAX_ERRORS} invalid inputs.")
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None, **members: Any) -> Response:
+    document = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
+    document |= {name: value for name, value in members.items() if value is not None}
+    # A message may quote a name with a lone surrogate, which strict JSON readers refuse even when escaped.
+    body = json.dumps(document, ensure_ascii=False).encode(errors="replace")
+    return Response(body, status, headers, MEDIA_TYPE)
+
+
+def handle_problems(app: FastAPI) -> None:
+    @app.exception_handler(MedleyError)
+    async def known(request: Request, error: MedleyError) -> Response:
+        headers = {"Retry-After": _RETRY_SECONDS} if error.status == HTTPStatus.SERVICE_UNAVAILABLE else None
+        return problem(error.status, str(error), headers, field=error.field)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        if isinstance(error.body, bytes):
+            return problem(415, "Send the body as JSON, with the header 'Content-Type: application/json'.")
+        errors = [_field_error(entry) for entry in error.errors()[:_MAX_ERRORS]]
+        detail = "{field}: {message}".format_map(errors[0])
+        return problem(422, detail, field=errors[0]["field"], errors=errors)
+
+    @app.exception_handler(HTTPException)
+    async def refused(request: Request, error: HTTPException) -> Response:
+        detail = error.detail
+        if detail == HTTPStatus(error.status_code).phrase:
+            detail = f"There is no route {request.method} {request.scope['path']}. /docs lists the routes."
+        return problem(error.status_code, detail, error.headers)
+
+    @app.exception_handler(Exception)
+    async def unexpected(request: Request, error: Exception) -> Response:
+        return problem(
+            500, "Medley failed unexpectedly. Its log has the cause, under this reply's X-Request-ID."
+        )
+
+
+def _field_error(entry: Mapping[str, Any]) -> dict[str, str]:
+    if entry["type"] == "json_invalid":
+        cause = f"{entry['ctx']['error']} at character {entry['loc'][-1]}"
+        return {"field": "body", "message": f"This is not valid JSON: {cause}"}
+    # The location starts with where the input came from: body, query or path.
+    field = field_path(entry["loc"][1:]) or field_path(entry["loc"])
+    return {"field": field, "message": entry["msg"].removeprefix("Value error, ")}

@@ -1,0 +1,5 @@
+"""Routes for ratings."""
+
+from app.api.routing import create_router
+
+router = create_router("ratings")

@@ -1,0 +1,5 @@
+"""Routes for users."""
+
+from app.api.routing import create_router
+
+router = create_router("users")

@@ -1,0 +1,5 @@
+"""Commands for data."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands for demo."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands for evaluate."""
+
+import typer
+
+commands = typer.Typer()

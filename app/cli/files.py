@@ -1,0 +1,5 @@
+"""Commands for files."""
+
+import typer
+
+commands = typer.Typer()

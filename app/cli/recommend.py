@@ -1,0 +1,5 @@
+"""Commands for recommend."""
+
+import typer
+
+commands = typer.Typer()

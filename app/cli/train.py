@@ -1,0 +1,5 @@
+"""Commands for train."""
+
+import typer
+
+commands = typer.Typer()

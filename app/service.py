@@ -1,0 +1,38 @@
+"""What every command, worker and trainer starts from: the settings and an open, migrated database."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from app.db.database import Database
+from app.settings import Settings
+
+
+@dataclass(frozen=True)
+class Service:
+    """Open one with `Service.open()`, and close it or use it in a `with` block."""
+
+    settings: Settings
+    database: Database
+
+    @classmethod
+    def open(cls, settings: Settings | None = None) -> Self:
+        """Create the data folder and bring the schema up to date. Settings default to the environment's."""
+        settings = settings or Settings()
+        # The folder holds what people rated and bought, so other accounts are kept out.
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        database = Database(settings)
+        try:
+            database.migrate()
+        except BaseException:
+            database.close()
+            raise
+        return cls(settings, database)
+
+    def close(self) -> None:
+        self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
