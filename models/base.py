@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
 import numpy as np
@@ -48,9 +48,17 @@ class Run:
     validation: Pairs | None = None  # held-out ratings, for early stopping and learning curves
     progress: Callable[[float], None] = ignore_progress  # takes the share done; raises to cancel the fit
 
+    def part(self, start: float, stop: float) -> "Run":
+        """The run of a step that takes this range of the progress."""
+        return replace(self, progress=lambda share: self.progress(start + share * (stop - start)))
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A run that is sent to another machine leaves its progress callback behind.
+        return {**vars(self), "progress": ignore_progress}
+
 
 class Config(BaseModel, ABC):
-    """A kind's parameters. None means "choose from the data"; the fitted model's config has it filled in."""
+    """A kind's parameters. None means "choose from the data"; a fitted model's config has it filled in."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 

@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from models.arrays import Floats, Ints, Sparse, frozen
-from models.feedback import Rules
+from models.arrays import Bools, Floats, Ints, Sparse, frozen
+from models.feedback import Log, Rules, fold
 from models.metadata import Metadata
 from models.profiles import Profiles
+
+if TYPE_CHECKING:
+    from models.plan import Plan
 
 
 class Pairs(NamedTuple):
@@ -66,3 +69,21 @@ class Dataset:
         """Whether most entries have a time, and the times differ."""
         times = self.profiles.times
         return bool(2 * np.isnan(times).sum() < len(times) and np.nanmin(times) < np.nanmax(times))
+
+
+class Observations(NamedTuple):
+    """Everything that training reads, with users and items as rows from 0."""
+
+    log: Log
+    n_users: int
+    n_items: int
+    metadata: Metadata = Metadata()
+
+    def dataset(self, plan: "Plan", rows: Bools | None = None, threads: int = 1) -> Dataset:
+        """A training set from these rows alone, rules included."""
+        log = self.log if rows is None else self.log.take(rows)
+        feedback = plan.feedback
+        if feedback == "auto":
+            feedback = "implicit" if np.isnan(self.log.values).all() else "ratings"
+        rules = Rules.derive(log, feedback, plan.rating_scale, plan.liked_from)
+        return Dataset(fold(log, self.n_users, rules, threads=threads), self.n_items, rules, self.metadata)

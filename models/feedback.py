@@ -63,7 +63,7 @@ class Log(NamedTuple):
 
 @dataclass(frozen=True)
 class Rules:
-    """How rows are read. A version keeps its rules, so that a live write is read as training read its rows."""
+    """How rows are read. A version keeps its rules, so that live writes are read as its own rows were."""
 
     feedback: Feedback
     low: float
@@ -89,7 +89,7 @@ class Rules:
         # Where views are all there is, views are the hits.
         hit_weight = 1.0 if log.seen.any() else min(1.0, float(log.weights.max(initial=0.0))) or 1.0
         if feedback == "recency":
-            return cls(feedback, 1.0, RECENCY_SCORES, 1.0, 1.0, hit_weight, _recency_edges(log))
+            return cls(feedback, 1.0, float(RECENCY_SCORES), 1.0, 1.0, hit_weight, _recency_edges(log))
         levels = np.unique(log.values[rated]) if feedback == "ratings" else np.empty(0, np.float32)
         low, high = scale or ((_as_typed(levels[0]), _as_typed(levels[-1])) if len(levels) else (0.0, 1.0))
         step = _step(levels, low, high)

@@ -4,7 +4,7 @@ Kernels are serial and release the interpreter lock. A request calls one directl
 to threads. So each is compiled once, and is safe to call from any thread.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
@@ -14,6 +14,7 @@ import numba
 
 P = ParamSpec("P")
 R = TypeVar("R")
+T = TypeVar("T")
 
 # Enough of fastmath to vectorise sums, without the part that assumes away NaN and infinity.
 _SAFE_FASTMATH = {"reassoc", "contract", "arcp", "nsz"}
@@ -36,8 +37,24 @@ def available_threads() -> int:
 
 
 @cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401 (it brings a BLAS of its own, which must be loaded to be found)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@cache
 def _pool(threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, thread_name_prefix="kernel")
+
+
+def map_in_threads(work: Callable[[T], R], tasks: Iterable[T], threads: int) -> list[R]:
+    """`work` on each task, in order, with BLAS held to one thread meanwhile so that the two do not multiply."""
+    if threads == 1:
+        return [work(task) for task in tasks]
+    with _blas().limit(limits=1):
+        return list(_pool(threads).map(work, tasks))
 
 
 def in_chunks(work: Callable[..., object], count: int, threads: int, *arguments: Any) -> None:

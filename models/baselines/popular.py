@@ -39,7 +39,7 @@ class PopularConfig(Config):
 
 
 class TrendingConfig(Config):
-    """Ranks items by their hits, each halved for every half-life of its age. Without times it is `popular`."""
+    """Ranks items by their hits, each halved for every half-life of age. Without times it is `popular`."""
 
     tasks = RANKING
     kind: Literal["trending"] = "trending"
