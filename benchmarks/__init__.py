@@ -1,0 +1,1 @@
+"""Medley and its peers, measured in turn on the same rows. Run `python -m benchmarks --help`."""

@@ -1,0 +1,61 @@
+"""Timing in turn, calling peers, and printing figures beside their targets."""
+
+import os
+import pickle
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+PEERS_PYTHON = Path(os.environ.get("MEDLEY_PEERS", ROOT / ".venv-peers")) / "bin" / "python"
+
+
+class Peer:
+    """A process in the peers' environment. `call("factors.fit", rows)` runs `fit` of peers/factors.py."""
+
+    def __enter__(self):
+        if not PEERS_PYTHON.exists():
+            sys.exit(
+                "The peers are not installed. Run `make peers`, or set MEDLEY_PEERS to their environment."
+            )
+        command = [PEERS_PYTHON, "-m", "benchmarks.peers"]
+        self._process = subprocess.Popen(command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        return self
+
+    def call(self, name, *arguments, **options):
+        pickle.dump((name, arguments, options), self._process.stdin)
+        self._process.stdin.flush()
+        return pickle.load(self._process.stdout)
+
+    def __exit__(self, *_):
+        self._process.communicate()
+
+
+def timed(work, *arguments, **options):
+    """The seconds that a call takes, and its result."""
+    started = time.perf_counter()
+    result = work(*arguments, **options)
+    return time.perf_counter() - started, result
+
+
+def in_turn(ours, theirs, rounds=3, warm_up=True):
+    """The medians of our seconds, their seconds, and theirs over ours. Each function returns its own seconds."""
+    if warm_up:
+        ours(), theirs()
+    pairs = [(ours(), theirs()) for _ in range(rounds)]
+    return tuple(statistics.median(column) for column in zip(*((a, b, b / a) for a, b in pairs), strict=True))
+
+
+def show(measure, value, *, at_least=None, at_most=None, unit="", note=""):
+    """Print one row: the figure, its target if it has one, and whether it is met."""
+    bounds = [
+        f"{sign} {bound:g}{unit}" for sign, bound in ((">=", at_least), ("<=", at_most)) if bound is not None
+    ]
+    met = (at_least is None or value >= at_least) and (at_most is None or value <= at_most)
+    verdict = ("met" if met else "MISSED") if bounds else ""
+    figure = f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    print(
+        f"{measure:<62} {figure + unit:>11}  {', '.join(bounds):<18} {verdict:<7}{note}".rstrip(), flush=True
+    )
