@@ -35,7 +35,7 @@ class Unreadable(Exception):
 
 
 def save(value: object, folder: Path) -> None:
-    """Write a tree of dataclasses, named tuples, configs, containers, arrays and JSON values to a new folder."""
+    """Write a tree of dataclasses, named tuples, configs, containers and arrays to a new folder."""
     folder.mkdir(parents=True)
     content = _Writer(folder).encode(value)
     manifest = {"format": FORMAT, "checksum": _json_checksum(content), "content": content}
