@@ -34,6 +34,8 @@ class Retrain(Strict):
     """The least rest between two automatic runs."""
     versions_kept: Annotated[int, Field(ge=1, le=100)] = 5
     """How many versions stay available for a rollback."""
+    erasure_seconds: Annotated[float, Field(ge=0, le=30 * 86_400)] = 86_400
+    """How long after a user is erased the versions and files that hold their rows may remain."""
 
 
 _GLANCE = EventRule(weight=0.25, seen=False)
@@ -55,13 +57,18 @@ class Configuration(Plan):
     def plan(self) -> Plan:
         return Plan(**{name: getattr(self, name) for name in Plan.model_fields})
 
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """The top-level keys that were ever set, as JSON. The others follow the release's defaults."""
+        return self.model_dump(mode="json", include=self.model_fields_set)
+
     def event_rule(self, name: str) -> EventRule:
         return self.events.get(name, _UNLISTED)
 
     def patched(self, changes: Mapping[str, Any]) -> "Configuration":
         """A copy with the top-level keys of `changes` replaced."""
         try:
-            return Configuration.model_validate({**self.model_dump(exclude_unset=True), **changes})
+            return Configuration.model_validate({**self.chosen, **changes})
         except ValidationError as error:
             first = error.errors()[0]
             field, message = ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")

@@ -120,7 +120,7 @@ class Database:
 
 
 def claim(path: Path, alone: bool) -> IO[bytes]:
-    """Mark a SQLite file as in use until the result is closed or the process ends. A restore must be alone."""
+    """Mark a SQLite file as in use until the result is closed or the process ends."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         marker = path.with_name(f"{path.name}.lock").open("ab")

@@ -1,0 +1,32 @@
+"""Changes the stored configuration."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from app.configuration import Configuration
+from app.db.state import advance, read_configuration
+from app.db.tables import ratings
+from app.errors import Conflict
+
+
+def patch_configuration(connection: Connection, changes: Mapping[str, Any]) -> Configuration:
+    """Replace the top-level keys that are given."""
+    before = read_configuration(connection)
+    after = before.patched(changes)
+    if after.rating_scale and after.rating_scale != before.rating_scale:
+        _check_stored_ratings(connection, *after.rating_scale)
+    if after.chosen != before.chosen:
+        advance(connection, configuration=after.chosen)
+    return after
+
+
+def _check_stored_ratings(connection: Connection, low: float, high: float) -> None:
+    outside = connection.scalar(select(ratings.c.rating).where(~ratings.c.rating.between(low, high)).limit(1))
+    if outside is not None:
+        raise Conflict(
+            f"rating_scale: a stored rating of {outside:.15g} lies outside {low:.15g} to {high:.15g}. "
+            "Widen the scale, or correct such ratings first.",
+            "rating_scale",
+        )

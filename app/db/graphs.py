@@ -1,0 +1,44 @@
+"""Trust between users, and links between items."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, delete
+
+from app.db.bulk import insert_rows, look_up, upsert_rows
+from app.db.counts import Counts
+from app.db.keys import ensure_keys, find_keys
+from app.db.state import count_changes
+from app.db.tables import GRAPHS
+from app.errors import NotFound
+from app.records import Edge, Graph, Side
+
+SIDE_OF: dict[Graph, Side] = {"trust": "user", "links": "item"}
+
+
+def upsert_edges(connection: Connection, graph: Graph, edges: Sequence[Edge]) -> Counts:
+    """Keep one edge per source and target, with the weight that came last."""
+    table = GRAPHS[graph]
+    keys = ensure_keys(
+        connection, SIDE_OF[graph], (end for edge in edges for end in (edge.source, edge.target))
+    )
+    weights = {(keys[edge.source], keys[edge.target]): edge.weight for edge in edges}
+    pairs = sorted(weights)
+    stored = {pairs[place]: weight for place, weight in look_up(connection, table, _ends(pairs), "weight")}
+    added = [pair for pair in pairs if pair not in stored]
+    replaced = [pair for pair, weight in stored.items() if weights[pair] != weight]
+    for write, group in ((insert_rows, added), (upsert_rows, replaced)):
+        write(connection, table, {**_ends(group), "weight": [weights[pair] for pair in group]})
+    count_changes(connection, len(added) + len(replaced))
+    return Counts.of(len(edges), len(added), len(replaced))
+
+
+def delete_edge(connection: Connection, graph: Graph, source: str, target: str) -> None:
+    table, keys = GRAPHS[graph], find_keys(connection, SIDE_OF[graph], [source, target])
+    edge = (table.c.source_key == keys.get(source)) & (table.c.target_key == keys.get(target))
+    if not connection.execute(delete(table).where(edge)).rowcount:
+        raise NotFound(f"There is no edge from {source!r} to {target!r} in {graph}.")
+    count_changes(connection, 1)
+
+
+def _ends(pairs: Sequence[tuple[int, int]]) -> dict[str, list[int]]:
+    return {"source_key": [pair[0] for pair in pairs], "target_key": [pair[1] for pair in pairs]}

@@ -1,0 +1,49 @@
+"""Between the ids that callers use and the integer keys that everything else does."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import Connection, select, update
+
+from app.db.bulk import insert_rows, look_up
+from app.db.state import advance_catalogue
+from app.db.tables import SIDES, state
+from app.errors import NotFound
+from app.records import Side
+
+
+def find_keys(connection: Connection, side: Side, ids: Iterable[str]) -> dict[str, int]:
+    """Unknown ids are left out."""
+    wanted = list(ids)
+    return {wanted[place]: key for place, key in look_up(connection, SIDES[side], {"id": wanted}, "key")}
+
+
+def find_ids(connection: Connection, side: Side, keys: Iterable[int]) -> dict[int, str]:
+    """Deleted keys are left out."""
+    wanted = list(map(int, keys))
+    return {wanted[place]: id_ for place, id_ in look_up(connection, SIDES[side], {"key": wanted}, "id")}
+
+
+def require_key(connection: Connection, side: Side, id_: str) -> int:
+    if found := find_keys(connection, side, [id_]):
+        return found[id_]
+    raise NotFound(f"There is no {side} {id_!r}.", side)
+
+
+def ensure_keys(connection: Connection, side: Side, ids: Iterable[str]) -> dict[str, int]:
+    """The key of every id, creating the users or items that are new in the order given."""
+    distinct = dict.fromkeys(ids)
+    keys = find_keys(connection, side, distinct)
+    if new := [id_ for id_ in distinct if id_ not in keys]:
+        fresh = take_keys(connection, side, len(new))
+        revision = advance_catalogue(connection) if side == "item" else 0
+        insert_rows(connection, SIDES[side], {"key": fresh, "id": new, "revision": [revision] * len(new)})
+        keys.update(zip(new, fresh, strict=True))
+    return keys
+
+
+def take_keys(connection: Connection, side: Side, count: int) -> list[int]:
+    """Keys that nobody has had before."""
+    counter = state.c[f"last_{side}_key"]
+    last = connection.execute(select(counter)).scalar_one()
+    connection.execute(update(state), {counter.name: last + count})
+    return list(range(last + 1, last + count + 1))
