@@ -2,9 +2,12 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
+from functools import cache
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi_offline import FastAPIOffline
 
 from app.api import (
     config,
@@ -24,7 +27,11 @@ from app.api import (
     users,
     versions,
 )
+from app.api.access import Gate
+from app.api.document import DESCRIPTION, complete
+from app.api.observer import Observer
 from app.api.problems import handle_problems
+from app.api.routing import Route
 from app.service import Service
 from app.serving.recommender import Recommender
 from app.settings import Settings
@@ -47,8 +54,41 @@ def create_app(settings: Settings | None = None) -> FastAPI:
             recommender.start()
             yield
 
-    app = FastAPI(title="Medley", version=version("medley-recommender"), lifespan=lifespan)
+    app = FastAPIOffline(
+        title="Medley",
+        description=DESCRIPTION,
+        version=version("medley-recommender"),
+        lifespan=lifespan,
+        redoc_url=None,
+        # A redirect would echo the Host header, and an id may end in a slash.
+        redirect_slashes=False,
+        # Asking whether OpenTelemetry is set up costs time on every request.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.settings, app.state.gate = settings, Gate(settings)
+    routes = _collect_routes()
     # `include_router` would add a level of matching to every request.
-    app.router.routes[:0] = [route for resource in _RESOURCES for route in resource.router.routes]
+    app.router.routes[:0] = routes
+    describe = app.openapi
+    app.openapi = cache(lambda: complete(describe(), routes))  # type: ignore[method-assign]
     handle_problems(app)
+    app.add_middleware(Observer)
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["*"],
+            allow_headers=["Authorization", "X-Request-ID"],
+            expose_headers=["X-Request-ID"],
+        )
     return app
+
+
+def _collect_routes() -> list[Route]:
+    routes = []
+    for resource in _RESOURCES:
+        for route in resource.router.routes:
+            if not isinstance(route, Route):
+                raise TypeError(f"{route} would need no key. Declare it on a router from create_router().")
+            routes.append(route)
+    return routes

@@ -5,10 +5,13 @@ from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
+import structlog
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.routing import Match
 
 from app.errors import MedleyError, field_path
 
@@ -16,6 +19,8 @@ MEDIA_TYPE = "application/problem+json"
 # One slip in a batch is usually repeated in every row, and the first few say it all.
 _MAX_ERRORS = 20
 _RETRY_SECONDS = "1"
+
+log = structlog.get_logger()
 
 
 class FieldError(BaseModel):
@@ -45,6 +50,8 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None, 
 def handle_problems(app: FastAPI) -> None:
     @app.exception_handler(MedleyError)
     async def known(request: Request, error: MedleyError) -> Response:
+        if error.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+            log.warning("request not served", reason=str(error))
         headers = {"Retry-After": _RETRY_SECONDS} if error.status == HTTPStatus.SERVICE_UNAVAILABLE else None
         return problem(error.status, str(error), headers, field=error.field)
 
@@ -58,16 +65,22 @@ def handle_problems(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def refused(request: Request, error: HTTPException) -> Response:
-        detail = error.detail
-        if detail == HTTPStatus(error.status_code).phrase:
-            detail = f"There is no route {request.method} {request.scope['path']}. /docs lists the routes."
-        return problem(error.status_code, detail, error.headers)
+        if error.status_code == HTTPStatus.METHOD_NOT_ALLOWED:
+            allowed = _allowed_methods(request)
+            return problem(405, f"This path takes {allowed}.", {"Allow": allowed})
+        if error.status_code == HTTPStatus.NOT_FOUND:
+            return problem(404, "There is nothing at this path. /docs lists the routes.")
+        return problem(error.status_code, error.detail, error.headers)
 
-    @app.exception_handler(Exception)
-    async def unexpected(request: Request, error: Exception) -> Response:
-        return problem(
-            500, "Medley failed unexpectedly. Its log has the cause, under this reply's X-Request-ID."
-        )
+    @app.exception_handler(ClientDisconnect)
+    async def abandoned(request: Request, error: ClientDisconnect) -> Response:
+        return problem(400, "The connection closed before the whole body had arrived.")
+
+
+def _allowed_methods(request: Request) -> str:
+    # The router names only the methods of the first route that has the path.
+    routes = [route for route in request.app.routes if route.matches(request.scope)[0] is not Match.NONE]
+    return ", ".join(sorted({method for route in routes for method in getattr(route, "methods", ["GET"])}))
 
 
 def _field_error(entry: Mapping[str, Any]) -> dict[str, str]:

@@ -1,18 +1,36 @@
-"""The router that every resource uses, and the checks that all its routes share."""
+"""The router that every resource uses, and the checks that a request passes before its route runs."""
 
 from functools import cached_property
-from urllib.parse import parse_qsl
+from urllib.parse import unquote_plus
 
 from fastapi import APIRouter
 from fastapi.dependencies.utils import get_flat_params, get_validation_alias
 from fastapi.params import Query
 from fastapi.routing import APIRoute
-from starlette.types import Receive, Scope, Send
+from pydantic import ByteSize
+from starlette.exceptions import HTTPException
+from starlette.types import Message, Receive, Scope, Send
 
+from app.api.access import Access, access_to, header
 from app.errors import Invalid
+from app.settings import ENV_PREFIX
+
+_METHODS_WITH_BODY = frozenset({"POST", "PUT", "PATCH"})
+_UPLOADS = "/import/"
 
 
 class Route(APIRoute):
+    """Checks the key, then the names in the query, then the size of the body, all before the body is read."""
+
+    @cached_property
+    def method(self) -> str:
+        (method,) = self.methods or ()
+        return method
+
+    @cached_property
+    def access(self) -> Access:
+        return access_to(self.method, self.path_format)
+
     @cached_property
     def query_names(self) -> frozenset[str]:
         """Those in the signature, and those that a route reads itself and declares in `openapi_extra`."""
@@ -24,13 +42,48 @@ class Route(APIRoute):
         )
 
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["query_string"]:
-            for name, _ in parse_qsl(scope["query_string"].decode("latin-1"), keep_blank_values=True):
-                if name not in self.query_names:
-                    raise Invalid(f"Unknown parameter {name!r}.", name)
+        # The router also hands over a request that matched in path alone, for the 405.
+        if scope["method"] == self.method or (scope["method"], self.method) == ("HEAD", "GET"):
+            state = scope["app"].state
+            state.gate.admit(scope, self.access)
+            if scope["query_string"]:
+                self._refuse_unknown_names(scope["query_string"].decode("latin-1"))
+            if self.method in _METHODS_WITH_BODY:
+                setting = "max_upload_size" if self.path.startswith(_UPLOADS) else "max_body_size"
+                receive = _limit_body(scope, receive, getattr(state.settings, setting), setting)
         await super().handle(scope, receive, send)
+
+    def _refuse_unknown_names(self, query: str) -> None:
+        # FastAPI would ignore them, and a misspelt filter would then match everything.
+        for pair in query.split("&"):
+            name = pair.partition("=")[0]
+            if pair and name not in self.query_names and (name := unquote_plus(name)) not in self.query_names:
+                known = ", ".join(sorted(self.query_names)) or "none"
+                raise Invalid(f"Unknown parameter {name!r}. This route takes: {known}.", name)
 
 
 def create_router(tag: str) -> APIRouter:
-    """A route's operation id is its function's name, which must be unique in the whole API."""
+    """A route has one method. Its operation id is its function's name, which is unique in the whole API."""
     return APIRouter(tags=[tag], route_class=Route, generate_unique_id_function=lambda route: route.name)
+
+
+def _limit_body(scope: Scope, receive: Receive, limit: ByteSize, setting: str) -> Receive:
+    """Refuse a declared length at once, and a chunked body as soon as it passes the limit."""
+    received = 0
+
+    def check(size: int) -> None:
+        if size > limit:
+            most = limit.human_readable(separator=" ")
+            fix = f"Send it in parts, or raise {ENV_PREFIX}{setting.upper()}."
+            # While FastAPI reads a body, it turns any other kind of exception into a 400.
+            raise HTTPException(413, f"The body is over the limit of {most}. {fix}")
+
+    async def receive_within_limit() -> Message:
+        nonlocal received
+        message = await receive()
+        received += len(message.get("body", b""))
+        check(received)
+        return message
+
+    check(int(header(scope, b"content-length") or 0))
+    return receive_within_limit

@@ -6,6 +6,7 @@ import sys
 import typer
 
 from app.cli import data, demo, evaluate, files, recommend, serve, train
+from app.cli.children import PARENT_VARIABLE, follow_parent
 
 cli = typer.Typer(
     name="medley",
@@ -20,6 +21,8 @@ for module in (demo, serve, files, train, recommend, evaluate, data):
 
 
 def main() -> None:
+    if parent := os.environ.pop(PARENT_VARIABLE, None):
+        follow_parent(int(parent))
     try:
         cli(prog_name="medley")
     except Exception as error:
@@ -30,6 +33,7 @@ def _describe(error: Exception) -> str:
     from pydantic import ValidationError
 
     from app.errors import MedleyError, field_path
+    from app.settings import ENV_PREFIX, Settings
 
     match error:
         case MedleyError():
@@ -37,7 +41,10 @@ def _describe(error: Exception) -> str:
         case ValidationError():
             first = error.errors()[0]
             message = first["msg"].removeprefix("Value error, ")
-            return f"{field_path(first['loc'])}: {message}" if first["loc"] else message
+            field = field_path(first["loc"])
+            if field and error.title == Settings.__name__:
+                field = ENV_PREFIX + field.upper()
+            return f"{field}: {message}" if field else message
         case OSError(strerror=str(cause)):
             return f"{error.filename}: {cause}" if error.filename else cause
         case _:

@@ -43,6 +43,18 @@ class Running:
     def descendants(self):
         return psutil.Process(self.process.pid).children(recursive=True)
 
+    def stop(self):
+        if self.process.poll() is not None:
+            return
+        family = [psutil.Process(self.process.pid), *self.descendants()]
+        self.process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(10)
+        for each in family:
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
+        self.process.wait()
+
 
 @dataclass
 class Server(Running):
@@ -66,11 +78,7 @@ def running(settings, *arguments, command=MEDLEY, **popen):
         try:
             yield started
         finally:
-            if process.poll() is None:
-                for each in [psutil.Process(process.pid), *started.descendants()]:
-                    with suppress(psutil.NoSuchProcess):
-                        each.kill()
-            process.wait()
+            started.stop()
             # pytest shows this only for a test that fails.
             print(started.log()[-20_000:])
 

@@ -1,0 +1,106 @@
+"""Who may call which route."""
+
+import re
+from enum import Enum
+from hmac import compare_digest
+
+from pydantic import SecretStr
+from starlette.exceptions import HTTPException
+from starlette.types import Scope
+
+from app.settings import Settings
+
+
+class Access(Enum):
+    OPEN = "open"
+    API = "api"
+    ADMIN = "admin"
+
+
+# A route that is not listed needs the admin key, so a new one starts closed.
+_ACCESS = {
+    "GET /health": Access.OPEN,
+    "GET /ready": Access.OPEN,
+    # The dashboard's page and files hold no data. The page asks for the admin key.
+    "GET /": Access.OPEN,
+    "GET /dashboard/{name}": Access.OPEN,
+    "GET /recommend": Access.API,
+    "GET /recommend/{user}": Access.API,
+    "POST /recommend": Access.API,
+    "POST /recommend/batch": Access.API,
+    "GET /predict": Access.API,
+    "POST /predict": Access.API,
+    "GET /similar/items/{item}": Access.API,
+    "POST /ratings": Access.API,
+    "DELETE /ratings": Access.API,
+}
+
+_LOOPBACK = r"(localhost|127(\.\d{1,3}){3}|::1|\[::1\])"
+_LOOPBACK_ADDRESS = re.compile(_LOOPBACK, re.IGNORECASE)
+_LOOPBACK_HOST = re.compile(rf"{_LOOPBACK}(:\d+)?".encode(), re.IGNORECASE)
+
+
+def access_to(method: str, path: str) -> Access:
+    return _ACCESS.get(f"{method} {path}", Access.ADMIN)
+
+
+def is_loopback(address: str) -> bool:
+    return _LOOPBACK_ADDRESS.fullmatch(address) is not None
+
+
+def header(scope: Scope, name: bytes) -> bytes | None:
+    for key, value in scope["headers"]:
+        if key == name:
+            return bytes(value)
+    return None
+
+
+class Gate:
+    """Admits a request by its key or, where no key is set, by its coming from this machine."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._has_key = settings.has_key
+        self._admin_key = _as_bytes(settings.admin_key)
+        self._api_key = _as_bytes(settings.api_key)
+        self._origins = {origin.encode() for origin in settings.cors_origins}
+
+    def admit(self, scope: Scope, access: Access) -> None:
+        if not self._has_key:
+            self._require_local(scope)
+        elif access is not Access.OPEN:
+            self._require_key(scope, access)
+
+    def _require_key(self, scope: Scope, access: Access) -> None:
+        scheme, _, given = (header(scope, b"authorization") or b"").partition(b" ")
+        key = given.strip() if scheme.lower() == b"bearer" else b""
+        is_admin, is_api = _matches(key, self._admin_key), _matches(key, self._api_key)
+        if is_admin or (is_api and access is Access.API):
+            return
+        if not is_api:
+            detail = "Send a valid key in the header 'Authorization: Bearer KEY'."
+            raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+        if self._admin_key is None:
+            raise HTTPException(403, "This route is closed until MEDLEY_ADMIN_KEY is set on the server.")
+        raise HTTPException(403, "This route needs the admin key, and this is the API key.")
+
+    def _require_local(self, scope: Scope) -> None:
+        # A web page can reach loopback in two ways: by pointing its own name at it, which shows in Host, or
+        # by a request across origins, which shows in Origin. The socket's own address covers an application
+        # that some other ASGI server was told to expose.
+        host = header(scope, b"host") or b""
+        server = scope.get("server")
+        if not _LOOPBACK_HOST.fullmatch(host) or (server and not is_loopback(server[0])):
+            raise HTTPException(
+                403, "With no key set, Medley answers only at localhost. Set MEDLEY_ADMIN_KEY."
+            )
+        origin = header(scope, b"origin")
+        if origin is not None and origin != b"http://" + host and origin not in self._origins:
+            raise HTTPException(403, "Pages of this origin are refused. Add it to MEDLEY_CORS_ORIGINS.")
+
+
+def _as_bytes(key: SecretStr | None) -> bytes | None:
+    return key.get_secret_value().encode() if key else None
+
+
+def _matches(given: bytes, key: bytes | None) -> bool:
+    return key is not None and compare_digest(given, key)
