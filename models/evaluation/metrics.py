@@ -46,7 +46,7 @@ def ndcg(found: Bools, relevant: Ints) -> Floats:
 
 
 def ranking_metrics(found: Bools, relevant: Ints) -> dict[str, Floats]:
-    """Each user's metrics at k, with arguments as for `ndcg`. Average precision divides by `min(relevant, k)`."""
+    """Each user's metrics at k, from what `ndcg` takes. Average precision divides by `min(relevant, k)`."""
     k = found.shape[1]
     places = np.arange(1, k + 1)
     so_far = np.cumsum(found, axis=1)

@@ -1,0 +1,108 @@
+"""One fit on one set of test rows, reduced to what a report needs. It is small enough to send anywhere."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from models.arrays import Ints
+from models.base import Run, Task
+from models.dataset import Dataset
+from models.evaluation.facts import array_bytes, data_facts, item_map
+from models.evaluation.schema import Facts, ItemMap, Member
+from models.evaluation.splits import HeldOut
+from models.evaluation.tallies import EDGES, Tally, tally_lists, tally_ratings
+from models.hybrid import Hybrid
+from models.pipeline import Trial
+from models.validation import LIST_LENGTH
+
+TASKS: tuple[Task, ...] = ("rating", "ranking")
+
+
+class Questions(NamedTuple):
+    """The length of the lists, and where the slices of users begin."""
+
+    k: int = LIST_LENGTH
+    activity_edges: Sequence[int] = EDGES
+
+
+class Asked(NamedTuple):
+    """The size of one task's hold-out."""
+
+    validation: int
+    test: int
+    users: Ints
+
+
+@dataclass(frozen=True)
+class Measurement:
+    tallies: dict[Task, dict[str, Tally]]
+    asked: dict[Task, Asked]
+    members: dict[str, Member]
+    error_products: dict[tuple[str, str], float]  # of each two rating members, summed over the test rows
+    validation_errors: dict[str, float]  # squared and summed, by rating member
+    facts: Facts
+    item_map: ItemMap | None
+
+
+def measure(trial: Trial, questions: Questions, run: Run) -> Measurement:
+    """Judge the trial's models, and their blends at the learned weights, on its test rows."""
+    hybrid, train, test = trial.hybrid, trial.split.train, trial.split.test
+    k, edges = questions
+    ratings, products = tally_ratings(
+        hybrid, _shown(hybrid, train, "rating"), train, test.ratings, edges, run
+    )
+    lists = tally_lists(hybrid, _shown(hybrid, train, "ranking"), train, test, k, edges, run)
+    tallies: dict[Task, dict[str, Tally]] = {"rating": ratings, "ranking": lists}
+    names = dict.fromkeys([*hybrid.members, *ratings, *lists])
+    validation = trial.validation
+    return Measurement(
+        tallies,
+        _asked(trial.split.validation, test),
+        {name: _member(trial, name, tallies) for name in names if name in trial.fit_seconds},
+        products,
+        {
+            name: float(np.square(validation.predictions[name] - validation.ratings, dtype=np.float64).sum())
+            for name in hybrid.learned.rating
+        },
+        data_facts(train),
+        item_map(hybrid, train),
+    )
+
+
+def _shown(hybrid: Hybrid, train: Dataset, task: Task) -> list[str]:
+    """Without times the baseline `trending` would only repeat `popular`."""
+    names = hybrid.names(task, with_baselines=True)
+    return [name for name in names if name != "trending" or name in hybrid.members or train.dated]
+
+
+def _asked(validation: HeldOut, test: HeldOut) -> dict[Task, Asked]:
+    return {
+        "rating": Asked(
+            len(validation.ratings.users), len(test.ratings.users), np.unique(test.ratings.users)
+        ),
+        "ranking": Asked(len(validation.hits.indices), len(test.hits.indices), test.users),
+    }
+
+
+def _member(trial: Trial, name: str, tallies: dict[Task, dict[str, Tally]]) -> Member:
+    model, blends = trial.hybrid.model(name), trial.hybrid.learned._asdict()
+
+    def microseconds(task: Task) -> float | None:
+        tally = tallies[task].get(name)
+        return None if tally is None else 1e6 * tally.seconds / tally.by_group[0].sum()
+
+    curves = model.learning_curve().items()
+    return Member(
+        role="member" if name in trial.hybrid.members else "baseline",
+        parameters=model.config.model_dump(mode="json"),
+        weights={task: blends[task][name] for task in TASKS if tallies[task] and name in blends[task]},
+        fit_seconds=trial.fit_seconds[name],
+        memory_bytes=array_bytes(model),
+        microseconds_per_rating=microseconds("rating"),
+        microseconds_per_list=microseconds("ranking"),
+        learning_curve={
+            rows: rmse.tolist() for rows, rmse in curves if len(rmse) and np.isfinite(rmse).all()
+        },
+    )

@@ -1,0 +1,131 @@
+"""Putting a report together from one measurement, or one for each fold."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean
+
+import numpy as np
+
+from models.base import Run, Task
+from models.evaluation.measurement import TASKS, Measurement, Questions, measure
+from models.evaluation.schema import HYBRID, HoldOut, Member, Protocol, Report, WeightCurve, WeightPoint
+from models.evaluation.summary import CONFIDENCE, FEWEST_USERS, Summary, summarise
+from models.pipeline import Trial
+
+# For each task: the metric that leads, the sign of a gain, and the baseline to beat.
+_YARDSTICKS: dict[Task, tuple[str, int, str]] = {
+    "rating": ("rmse", -1, "bias"),
+    "ranking": ("ndcg", 1, "popular"),
+}
+_SUBJECTS: dict[Task, str] = {"rating": "Predicted ratings", "ranking": "Lists"}
+
+
+def build_report(trial: Trial, run: Run) -> Report:
+    """The report of a training run's first fit. Its item map holds rows: see `Report.with_item_keys`."""
+    questions = Questions()
+    splits: dict[Task, str] = {"rating": "random", "ranking": trial.split.protocol}
+    return assemble([measure(trial, questions, run)], splits, questions, trial.split.seed)
+
+
+def assemble(
+    folds: Sequence[Measurement], splits: Mapping[Task, str], questions: Questions, seed: int
+) -> Report:
+    """`splits` names the hold-out of each task that was asked for."""
+    summaries = {
+        task: summarise(task, [fold.tallies[task] for fold in folds], questions.activity_edges, seed)
+        for task in TASKS
+    }
+    hold_outs = {
+        task: _hold_out(folds, task, splits[task]) if summaries[task].metrics else HoldOut(split="none")
+        for task in TASKS
+    }
+    members = _members(folds)
+    protocol = Protocol(
+        seed=seed,
+        train=round(fmean(fold.facts.pairs for fold in folds)),
+        folds=len(folds),
+        k=questions.k,
+        confidence=CONFIDENCE,
+        rating=hold_outs["rating"],
+        ranking=hold_outs["ranking"],
+    )
+    return Report.model_validate(
+        {
+            "protocol": protocol,
+            "notes": [note for task in splits for note in _notes(task, summaries[task], folds[0])],
+            **{task: summary.metrics for task, summary in summaries.items()},
+            "intervals": {task: summary.intervals for task, summary in summaries.items()},
+            "differences": {task: summary.differences for task, summary in summaries.items()},
+            "slices": {task: summary.slices for task, summary in summaries.items()},
+            "weight_curve": _weight_curve(folds, members),
+            "members": members,
+            "item_map": folds[0].item_map,
+            "data": folds[0].facts,
+        }
+    )
+
+
+def _hold_out(folds: Sequence[Measurement], task: Task, split: str) -> HoldOut:
+    validation, test, users = zip(*(fold.asked[task] for fold in folds), strict=True)
+    return HoldOut(
+        split=split, validation=sum(validation), test=sum(test), users=len(np.unique(np.concatenate(users)))
+    )
+
+
+def _members(folds: Sequence[Measurement]) -> dict[str, Member]:
+    def averaged(each: list[Member]) -> Member:
+        weights = {
+            task: fmean(member.weights[task] for member in each if task in member.weights)
+            for task in TASKS
+            if any(task in member.weights for member in each)
+        }
+        means: dict[str, object] = {"weights": weights}
+        for cost in ("fit_seconds", "microseconds_per_rating", "microseconds_per_list"):
+            known = [getattr(member, cost) for member in each if getattr(member, cost) is not None]
+            means[cost] = fmean(known) if known else None
+        return each[0].model_copy(update=means)
+
+    names = dict.fromkeys(name for fold in folds for name in fold.members)
+    return {name: averaged([fold.members[name] for fold in folds if name in fold.members]) for name in names}
+
+
+def _weight_curve(folds: Sequence[Measurement], members: Mapping[str, Member]) -> WeightCurve:
+    """Between the two members that lead by weight, then by validation error: test rows do not pick them."""
+    folds = [fold for fold in folds if fold.error_products]
+    if not folds or len(folds[0].validation_errors) < 2:
+        return WeightCurve()
+
+    def standing(name: str) -> tuple[float, float]:
+        return -members[name].weights["rating"], sum(fold.validation_errors[name] for fold in folds)
+
+    a, b = sorted(folds[0].validation_errors, key=standing)[:2]
+    rows = sum(fold.asked["rating"].test for fold in folds)
+    aa, ab, bb = (
+        sum(fold.error_products[pair] for fold in folds) / rows for pair in ((a, a), (a, b), (b, b))
+    )
+    weights = np.arange(101) / 100
+    errors = np.sqrt(
+        np.maximum(weights**2 * aa + 2 * weights * (1 - weights) * ab + (1 - weights) ** 2 * bb, 0)
+    )
+    points = [WeightPoint(weight=weight, rmse=rmse) for weight, rmse in zip(weights, errors, strict=True)]
+    return WeightCurve(between=[a, b], points=points)
+
+
+def _notes(task: Task, summary: Summary, first: Measurement) -> Iterator[str]:
+    subject, (metric, gain, baseline) = _SUBJECTS[task], _YARDSTICKS[task]
+    if task == "rating" and first.facts.feedback == "implicit":
+        yield "The feedback is implicit, so there are no ratings to predict."
+    elif not summary.metrics:
+        lacking = "no rating was held out" if task == "rating" else "no known user has a held-out hit"
+        yield f"{subject} were not measured: there is so little data that {lacking}."
+    elif task == "rating" and sum(count > 0 for _, count in first.facts.rating_counts) == 1:
+        yield "All training ratings are equal, so predicting them says nothing about a model."
+    elif not summary.intervals:
+        yield (
+            f"{subject} were measured on too few users (intervals need {FEWEST_USERS}), "
+            "so any difference between the models may be chance."
+        )
+    elif HYBRID not in summary.metrics:
+        yield f"{subject} come from the baselines alone: no member does this task."
+    elif baseline in summary.differences:
+        if max(gain * end for end in summary.differences[baseline][metric].interval) >= 0:
+            yield f"{subject} from the hybrid are not clearly better than those of the baseline {baseline}."

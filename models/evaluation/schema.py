@@ -1,0 +1,193 @@
+"""The report, as it is stored and served. It holds no user ids."""
+
+from typing import Any, Generic, Literal, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from models.arrays import Ints
+
+HYBRID = "hybrid"
+
+M = TypeVar("M")
+Interval = tuple[float, float]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class HoldOut(Part):
+    """The rows that one task held out, summed over the folds."""
+
+    split: str
+    """`random`, `time`, `latest`, `folds`, `files`, or `none` if the task was not measured."""
+    validation: int = 0
+    """Rows that chose weights and parameters."""
+    test: int = 0
+    """Rows that chose nothing. Every figure in the report comes from these."""
+    users: int = 0
+    """The users measured."""
+
+
+class Protocol(Part):
+    """How the figures were measured."""
+
+    seed: int
+    train: int
+    """The rows that the measured models were fitted on; with folds, their mean."""
+    folds: int
+    k: int
+    """The length of the lists."""
+    confidence: float
+    """The level of the intervals, which come from resampling users."""
+    rating: HoldOut
+    ranking: HoldOut
+
+
+class Facts(Part):
+    """The training rows, after each user's rows on one item are merged into a pair."""
+
+    feedback: str
+    users: int
+    items: int
+    pairs: int
+    ratings: int
+    hits: int
+    density: float
+    median_per_user: float
+    median_per_item: float
+    top_tenth_share: float
+    """The share of the pairs that the most popular tenth of the items has."""
+    scale: Interval | None
+    liked_from: float | None
+    mean_rating: float | None
+    rating_counts: list[tuple[float, int]]
+    """How many ratings lie at each step of the scale."""
+
+
+class RatingMetrics(Part):
+    mse: float
+    rmse: float
+    mae: float
+    mape: float
+    """In percent, over the ratings that are not 0."""
+    smape: float
+    """In percent."""
+    accuracy: float
+    """The share of predictions that round to the true step of the scale."""
+
+
+class RankingMetrics(Part):
+    """Means over users, of lists drawn from every item that the user has not seen."""
+
+    ndcg: float
+    precision: float
+    recall: float
+    map: float
+    mrr: float
+    coverage: float
+    """The share of the catalogue that is in some measured user's list."""
+    novelty: float
+    """The mean of `-log2(share of users who have the item)`."""
+
+
+class Difference(Part):
+    """A model's figure minus the hybrid's, on the same users. It is clear when the interval leaves out 0."""
+
+    value: float
+    interval: Interval
+
+
+class ByTask(Part, Generic[M]):
+    rating: M
+    ranking: M
+
+
+class Slice(Part):
+    """The figures for the users, or the items, that have a certain number of training pairs."""
+
+    label: str
+    size: int
+    """Test ratings. For ranking, lists (by user activity) or held-out hits (by item popularity)."""
+    metrics: dict[str, dict[str, float]]
+    """By model, then by metric."""
+
+
+class Slices(Part):
+    user_activity: list[Slice] = []
+    item_popularity: list[Slice] = []
+
+
+class Member(Part):
+    """What was fitted, and what it cost. With folds, costs and weights are means and the rest is the first's."""
+
+    role: Literal["member", "baseline", "alternative"]
+    """In the hybrid; there for comparison; or a point of a grid that another beat on validation rows."""
+    parameters: dict[str, Any]
+    """With every automatic choice filled in."""
+    weights: dict[str, float]
+    """Its share of each blend that it is in."""
+    fit_seconds: float
+    memory_bytes: int
+    """The size of the fitted arrays."""
+    microseconds_per_rating: float | None
+    microseconds_per_list: float | None
+    learning_curve: dict[str, list[float]]
+    """RMSE by epoch under `train` and `validation`, for a kind that records it."""
+
+
+class WeightPoint(Part):
+    weight: float
+    rmse: float
+
+
+class WeightCurve(Part):
+    """Test RMSE as the first of two members goes from weight 0 to 1. Empty without two rating members."""
+
+    between: list[str] = []
+    points: list[WeightPoint] = []
+
+
+class MapItem(Part):
+    key: int | None = None
+    """Stands for the item while the report is stored; a reply gives `item` and `title` in its place."""
+    item: str | None = None
+    title: str | None = None
+
+
+class ItemMap(Part):
+    """How alike one member finds the most popular items, which are ordered so that alike ones are adjacent."""
+
+    model: str
+    items: list[MapItem]
+    similarities: list[list[float]]
+
+
+class Report(Part):
+    """Every member, the hybrid and the baselines, on rows that chose nothing."""
+
+    model_version: str | None = None
+    """`null` for a study."""
+    protocol: Protocol
+    notes: list[str]
+    """What these figures cannot show."""
+    rating: dict[str, RatingMetrics]
+    ranking: dict[str, RankingMetrics]
+    intervals: ByTask[dict[str, dict[str, Interval]]]
+    """By task, model and metric. Left out when too few users were measured."""
+    differences: ByTask[dict[str, dict[str, Difference]]]
+    slices: ByTask[Slices]
+    weight_curve: WeightCurve
+    members: dict[str, Member]
+    item_map: ItemMap | None
+    data: Facts
+
+    def with_item_keys(self, keys: Ints) -> Self:
+        """The item map with each training row replaced by the item's lasting key."""
+        if self.item_map is None:
+            return self
+        return self.with_items([MapItem(key=int(keys[item.key])) for item in self.item_map.items])
+
+    def with_items(self, items: list[MapItem]) -> Self:
+        item_map = self.item_map and self.item_map.model_copy(update={"items": items})
+        return self.model_copy(update={"item_map": item_map})

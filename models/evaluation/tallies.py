@@ -1,0 +1,146 @@
+"""Scoring models on test rows, into sums of a fixed size that add up over folds."""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from models.arrays import Floats, Ints, owners
+from models.base import Run
+from models.dataset import Dataset, Pairs
+from models.evaluation import metrics
+from models.evaluation.schema import HYBRID
+from models.evaluation.splits import HeldOut
+from models.hybrid import Hybrid, add_standardised
+from models.parallel import map_in_threads
+from models.top import top_items
+
+# Users are resampled in this many groups. That estimates the same variance, at a cost that does not grow.
+GROUPS = 1_000
+# Where slices begin, in training pairs: steps of about three, since both counts have long tails.
+EDGES = (1, 3, 10, 30, 100, 300, 1_000)
+LIST_METRICS = ("ndcg", "precision", "recall", "map", "mrr", "novelty")
+
+
+class Tally(NamedTuple):
+    """One model's sums, terms by bins. The first term counts the cases.
+
+    For ratings the terms are `rating_losses`. For lists they are 1 and `LIST_METRICS`; by popularity they
+    are the held-out hits and those that were found.
+    """
+
+    by_group: Floats
+    by_activity: Floats
+    by_popularity: Floats
+    seconds: float
+    coverage: float = 0.0
+
+
+class _Bins:
+    """Sorts cases into groups of users and into slices."""
+
+    def __init__(self, train: Dataset, users: Ints, items: Ints, activity_edges: Sequence[int]) -> None:
+        activity = np.diff(train.profiles.indptr)[users]
+        self._groups = users % GROUPS, GROUPS
+        self._activity = np.searchsorted(activity_edges, activity, "right"), len(activity_edges) + 1
+        self._popularity = np.searchsorted(EDGES, train.item_counts[items], "right"), len(EDGES) + 1
+
+    def tally(self, by_user: Floats, by_item: Floats, seconds: float, coverage: float = 0.0) -> Tally:
+        sums = (
+            np.array([np.bincount(bins, term, size) for term in terms])
+            for terms, (bins, size) in zip(
+                (by_user, by_user, by_item), (self._groups, self._activity, self._popularity), strict=True
+            )
+        )
+        return Tally(next(sums), next(sums), next(sums), seconds, coverage)
+
+
+def tally_ratings(
+    hybrid: Hybrid, names: list[str], train: Dataset, test: Pairs, activity_edges: Sequence[int], run: Run
+) -> tuple[dict[str, Tally], dict[tuple[str, str], float]]:
+    """Tallies of these models and the blend, and the summed products of each two members' errors."""
+    if not names or not len(test.values):
+        return {}, {}
+    rows, who = np.unique(test.users, return_inverse=True)
+    users = train.profiles.take(rows)
+    bins = _Bins(train, test.users, test.items, activity_edges)
+
+    def tally(predicted: Floats, seconds: float) -> Tally:
+        losses = metrics.rating_losses(predicted, test.values, hybrid.rules)
+        return bins.tally(losses, losses, seconds)
+
+    def predict(name: str) -> tuple[Floats, Tally]:
+        started = time.perf_counter()
+        predicted = hybrid.predict(users, who, test.items, {name: 1.0})
+        return predicted, tally(predicted, time.perf_counter() - started)
+
+    results = dict(zip(names, map_in_threads(predict, names, run.threads), strict=True))
+    tallies = {name: result[1] for name, result in results.items()}
+    weights = hybrid.learned.rating
+    if weights:
+        blend = np.sum([weight * results[name][0] for name, weight in weights.items()], axis=0)
+        tallies = {HYBRID: tally(blend, 0.0), **tallies}
+    errors = {name: (results[name][0] - test.values).astype(np.float64) for name in weights}
+    return tallies, {(a, b): float(errors[a] @ errors[b]) for a in errors for b in errors}
+
+
+def tally_lists(
+    hybrid: Hybrid,
+    names: list[str],
+    train: Dataset,
+    test: HeldOut,
+    k: int,
+    activity_edges: Sequence[int],
+    run: Run,
+) -> dict[str, Tally]:
+    """Tallies of these models' lists and the blend's."""
+    if not names or not len(test.users):
+        return {}
+    lists, seconds = _lists(hybrid, names, train, test, k, run)
+    relevant = np.diff(test.hits.indptr)
+    bins = _Bins(train, test.users, test.hits.indices, activity_edges)
+    hit_owners = owners(test.hits.indptr)
+    active_users = np.count_nonzero(np.diff(train.profiles.indptr))
+
+    def tally(name: str) -> Tally:
+        by_user = metrics.ranking_metrics(test.found(lists[name]), relevant)
+        by_user["novelty"] = metrics.novelty(lists[name], train.item_counts, active_users)
+        listed = (lists[name][hit_owners] == test.hits.indices[:, None]).any(axis=1)
+        return bins.tally(
+            np.array([np.ones(len(relevant)), *(by_user[metric] for metric in LIST_METRICS)]),
+            np.array([np.ones(len(listed)), listed]),
+            seconds.get(name, 0.0),
+            metrics.coverage(lists[name], train.n_items),
+        )
+
+    return {name: tally(name) for name in lists}
+
+
+def _lists(
+    hybrid: Hybrid, names: list[str], train: Dataset, test: HeldOut, k: int, run: Run
+) -> tuple[dict[str, Ints], dict[str, float]]:
+    """Each model scores once, for its own list and the blend's. Only two blocks of scores exist at a time."""
+    users, weights = train.profiles.take(test.users), hybrid.learned.ranking
+    lists: dict[str, Ints] = {
+        name: np.empty((users.size, k), np.int32) for name in ([HYBRID] if weights else []) + names
+    }
+
+    def fill(batch: tuple[int, int]) -> list[float]:
+        run.progress(batch[0] / users.size)
+        profiles, skipped = users.span(*batch), test.skipped.span(*batch)
+        blend = np.zeros((profiles.size, hybrid.n_items), np.float32)
+        seconds = []
+        for name in names:
+            model, started = hybrid.model(name), time.perf_counter()
+            scores = model.score(model.encode(profiles))
+            lists[name][slice(*batch)] = top_items(scores, k, skipped)
+            seconds.append(time.perf_counter() - started)
+            if weights.get(name):
+                add_standardised(scores, weights[name], blend)
+        if weights:
+            lists[HYBRID][slice(*batch)] = top_items(blend, k, skipped)
+        return seconds
+
+    seconds = np.sum(map_in_threads(fill, hybrid.batches(users.size), run.threads), axis=0)
+    return lists, dict(zip(names, seconds.tolist(), strict=True))
