@@ -6,14 +6,26 @@ from pydantic import Field
 
 from models.base import Config
 from models.baselines.bias import BiasConfig
+from models.baselines.group_mean import GroupMeanConfig
 from models.baselines.item_mean import ItemMeanConfig
+from models.baselines.normal import NormalConfig
 from models.baselines.popular import PopularConfig, TrendingConfig
+from models.factors.implicit_als import ImplicitAlsConfig
+from models.linear.ease import EaseConfig
+from models.neighbors.item_knn import ItemKnnConfig
+from models.neighbors.user_knn import UserKnnConfig
 
 _AnyKind = (
     ItemMeanConfig
+    | NormalConfig
+    | GroupMeanConfig
     | BiasConfig
     | PopularConfig
     | TrendingConfig
+    | UserKnnConfig
+    | ItemKnnConfig
+    | EaseConfig
+    | ImplicitAlsConfig
 )  # fmt: skip
 
 MemberConfig = Annotated[_AnyKind, Field(discriminator="kind")]
