@@ -173,7 +173,7 @@ def heartbeat(connection: Connection, job: Job, progress: float, stage: str | No
 
 
 def finish(connection: Connection, job: Job, status: Status, **outcome: Any) -> bool:
-    """Record the `result`, or the `error` and whether it is `transient`. False if the job is no longer ours."""
+    """Record the `result`, or the `error` and if it is `transient`. False if the job is no longer ours."""
     if status == "succeeded":
         outcome |= {"progress": 1.0, "stage": None}
     return _change(connection, _held(job), status=status, finished_at=time.time(), **outcome, **_LET_GO)

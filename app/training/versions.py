@@ -1,6 +1,7 @@
 """A trained version, and the folders that hold versions."""
 
 import fcntl
+import re
 import secrets
 import shutil
 import time
@@ -20,6 +21,8 @@ from models.content import Content
 from models.hybrid import Hybrid
 from models.profiles import Profiles
 from models.validation import Validation
+
+_is_ours = re.compile(r"\d{8}-\d{6}-[0-9a-f]{8}(\.partial)?").fullmatch
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,7 @@ class VersionStore:
 
     def names(self) -> list[str]:
         """Every folder, half-written ones too."""
-        return [folder.name for folder in self.root.glob("*/")]
+        return [folder.name for folder in self.root.glob("*") if _is_ours(folder.name)]
 
     def delete(self, names: Collection[str]) -> None:
         """A process that has a version mapped is not disturbed."""
@@ -153,7 +156,7 @@ class SharedStore(VersionStore):
         return sorted(str([entry.get(mark) for mark in marks]) for entry in self._list(f"/{name}"))
 
     def names(self) -> list[str]:
-        return [Path(entry["name"]).name for entry in self._list("") if entry["type"] == "directory"]
+        return list(filter(_is_ours, (Path(entry["name"]).name for entry in self._list(""))))
 
     def delete(self, names: Collection[str]) -> None:
         for name in names:
