@@ -53,7 +53,7 @@ def configure_logs(settings: Settings | None = None) -> None:
 
 
 def log_request(fields: dict[str, Any]) -> None:
-    """One line for each request. It is written directly, since the general path costs as much as a request."""
+    """One line for each request, written directly: the general path is several times as slow."""
     if not _requests.isEnabledFor(logging.INFO):
         return
     if not _as_json:

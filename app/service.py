@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from app.db.database import Database
+from app.errors import Unavailable
 from app.settings import Settings
 
 
@@ -18,8 +19,12 @@ class Service:
     def open(cls, settings: Settings | None = None) -> Self:
         """Create the data folder and bring the schema up to date. Settings default to the environment's."""
         settings = settings or Settings()
-        # The folder holds what people rated and bought, so other accounts are kept out.
-        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            # The folder holds what people rated and bought, so other accounts are kept out.
+            settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            fix = "Set MEDLEY_DATA_DIR to a writable folder."
+            raise Unavailable(f"Cannot create {settings.data_dir}: {error.strerror}. {fix}") from error
         database = Database(settings)
         try:
             database.migrate()

@@ -57,7 +57,7 @@ class Settings(BaseSettings):
     def _any_origin_needs_a_key(self) -> Self:
         if "*" in self.cors_origins and not self.has_key:
             raise ValueError(
-                "MEDLEY_CORS_ORIGINS=* would let every web page read your data. Name the origins, or set a key."
+                "MEDLEY_CORS_ORIGINS=* lets every web page read your data. Name the origins, or set a key."
             )
         return self
 

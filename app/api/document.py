@@ -7,7 +7,7 @@ from app.api.access import Access
 from app.api.problems import MEDIA_TYPE, Problem
 from app.api.routing import Route
 
-DESCRIPTION = """Personal lists, predicted ratings and similar items, from the ratings and events that you send.
+DESCRIPTION = """Personal lists, predicted ratings and similar items, from your ratings and events.
 
 If the server has keys, press **Authorize** and enter one. Failures are RFC 9457 problem documents."""
 
@@ -21,7 +21,7 @@ _PROBLEMS = {
     "401": "The key is missing or wrong.",
     "403": "The key does not open this route or, with no key set, the request is not local.",
     "422": "An input is unknown or invalid. Nothing was changed.",
-    "4XX": "Not found (404), not possible in the present state (409), too large (413), or not JSON (400, 415).",
+    "4XX": "Not found (404), not possible at present (409), too large (413), or not JSON (400, 415).",
     "503": "Storage is out of reach or full. The same request may work later.",
 }
 

@@ -1,11 +1,15 @@
-"""Probes for a load balancer or an orchestrator."""
+"""What a load balancer, an orchestrator or Prometheus asks."""
 
 from typing import Literal
 
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
 
-from app.api.dependencies import RecommenderDep
+from app.api import metrics
+from app.api.dependencies import RecommenderDep, ServiceDep
 from app.api.routing import create_router
+from app.db.state import read_state
 from app.errors import Unavailable
 
 router = create_router("operations")
@@ -16,14 +20,26 @@ class Health(BaseModel):
 
 
 @router.get("/health")
-async def health() -> Health:
+async def check_health() -> Health:
     """200 while the process is alive, whatever the state of the database."""
     return Health(status="ok")
 
 
 @router.get("/ready")
-def ready(recommender: RecommenderDep) -> Health:
-    """200 once this process answers at full speed, also with no model yet."""
+def check_ready(service: ServiceDep, recommender: RecommenderDep) -> Health:
+    """200 once this process answers at full speed, also with no model yet; 503 while the database is away."""
+    try:
+        with service.database.read() as connection:
+            read_state(connection)
+    except Unavailable as error:
+        # This route needs no key, and the driver's own words name the database's host and user.
+        raise Unavailable("The database is unavailable. The log has the cause.") from error
     if not recommender.ready:
         raise Unavailable("Medley is still warming up.")
     return Health(status="ok")
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def get_metrics(service: ServiceDep) -> PlainTextResponse:
+    """Metrics in Prometheus's text format, over all the workers of this server."""
+    return PlainTextResponse(metrics.render(service.database), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,10 +1,19 @@
-"""Prometheus metrics. Counts add up over the workers of one server; the rest is read from SQL when scraped."""
+"""Prometheus metrics. Counts add up over a server's workers, and the rest is read from SQL when scraped."""
 
 import os
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, disable_created_metrics, generate_latest
+from prometheus_client.core import GaugeMetricFamily as Gauge
 from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
+
+from app.db.database import Database
+from app.db.vitals import JobGroup, read_vitals
+from app.errors import Unavailable
 
 _LATENCY_BUCKETS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
@@ -33,7 +42,42 @@ def count_answers(source: str, count: int = 1) -> None:
     _answers_of(source).inc(count)
 
 
-def render_counts() -> bytes:
+def render(database: Database) -> bytes:
+    counts: Collector = _this_process
     if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
-        return generate_latest(MultiProcessCollector(None))  # type: ignore[no-untyped-call]
-    return generate_latest(_this_process)
+        counts = MultiProcessCollector(None)  # type: ignore[no-untyped-call]
+    return generate_latest(counts) + generate_latest(_Stored(database))
+
+
+@dataclass
+class _Stored(Collector):
+    database: Database
+
+    def collect(self) -> Iterator[Gauge]:
+        try:
+            with self.database.snapshot() as connection:
+                vitals = read_vitals(connection)
+        except Unavailable:
+            vitals = None
+        yield Gauge("medley_database_up", "Whether the database answers.", vitals is not None)
+        if vitals is None:
+            return
+        yield Gauge("medley_ratings", "Stored ratings.", vitals.ratings)
+        yield Gauge("medley_events", "Stored events.", vitals.events)
+        if vitals.version:
+            age = time.time() - vitals.version.created_at
+            yield Gauge("medley_model_age_seconds", "Time since the active version was trained.", age)
+        yield from _job_gauges(vitals.jobs)
+
+
+def _job_gauges(groups: list[JobGroup]) -> Iterator[Gauge]:
+    labels = ["kind", "status"]
+    counts = Gauge("medley_jobs", "The jobs that GET /jobs lists.", labels=labels)
+    ends = Gauge("medley_job_last_finished_timestamp_seconds", "When such a job last ended.", labels=labels)
+    for group in groups:
+        counts.add_metric([group.kind, group.status], group.count)
+        if group.last_finished_at:
+            ends.add_metric([group.kind, group.status], group.last_finished_at)
+    now = time.time()
+    wait = now - min((group.first_created_at for group in groups if group.status == "queued"), default=now)
+    yield from (counts, ends, Gauge("medley_job_wait_seconds", "The age of the oldest queued job.", wait))

@@ -51,7 +51,8 @@ def handle_problems(app: FastAPI) -> None:
     @app.exception_handler(MedleyError)
     async def known(request: Request, error: MedleyError) -> Response:
         if error.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
-            log.warning("request not served", reason=str(error))
+            cause = error.__cause__ if isinstance(error.__cause__, MedleyError) else error
+            log.warning("request not served", reason=str(cause))
         headers = {"Retry-After": _RETRY_SECONDS} if error.status == HTTPStatus.SERVICE_UNAVAILABLE else None
         return problem(error.status, str(error), headers, field=error.field)
 

@@ -59,7 +59,7 @@ class Route(APIRoute):
             name = pair.partition("=")[0]
             if pair and name not in self.query_names and (name := unquote_plus(name)) not in self.query_names:
                 known = ", ".join(sorted(self.query_names)) or "none"
-                raise Invalid(f"Unknown parameter {name!r}. This route takes: {known}.", name)
+                raise Invalid(f"Unknown parameter {name!r}. This route takes {known}.", name)
 
 
 def create_router(tag: str) -> APIRouter:

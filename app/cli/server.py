@@ -39,34 +39,21 @@ def run_server(
     """Serve until SIGTERM or Ctrl-C, then finish the requests in hand."""
     if not settings.has_key and not is_loopback(host):
         raise Invalid(f"Listening on {host!r} needs a key. Set MEDLEY_ADMIN_KEY, or leave out --host.")
-    configure_logs(settings)
-    os.environ.update(settings.environment())
-    config = uvicorn.Config(
-        f"{__name__}:{create_worker.__name__}",
-        factory=True,
-        workers=workers,
-        ws="none",
-        log_config=None,
-        access_log=False,
-        proxy_headers=False,
-        server_header=False,
-        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-        timeout_graceful_shutdown=_DRAIN_SECONDS,
-        timeout_worker_healthcheck=_WORKER_SILENCE_SECONDS,
-    )
-    # uvicorn raises the signal again once it has drained, and by default that would skip the clean-up.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         listener = stack.enter_context(_bind(host, port))
         # Migrating first also turns a wrong database URL into one plain message.
         Service.open(settings).close()
+        configure_logs(settings)
+        os.environ.update(settings.environment())
+        # uvicorn raises the signal again once it has drained, and by default that would skip the clean-up.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         if trainer:
             stack.enter_context(keep_running("trainer"))
         log.info("serving", url=_url(listener), workers=workers, trainer=trainer)
         if workers == 1:
-            uvicorn.Server(config).run([listener])
+            uvicorn.Server(_uvicorn_config(workers)).run([listener])
         else:
-            _run_workers(config, listener)
+            _run_workers(_uvicorn_config(workers), listener)
 
 
 def create_worker() -> ASGIApp:
@@ -79,6 +66,22 @@ def create_worker() -> ASGIApp:
     # What is loaded by now stays for good, and scanning it again and again would show as slow requests.
     gc.freeze()
     return app
+
+
+def _uvicorn_config(workers: int) -> uvicorn.Config:
+    return uvicorn.Config(
+        f"{__name__}:{create_worker.__name__}",
+        factory=True,
+        workers=workers,
+        ws="none",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=_DRAIN_SECONDS,
+        timeout_worker_healthcheck=_WORKER_SILENCE_SECONDS,
+    )
 
 
 def _bind(host: str, port: int) -> socket.socket:
