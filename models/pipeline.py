@@ -60,10 +60,14 @@ def first_fit(held: Split, members: Mapping[str, Config] | None, run: Run, mappe
     run = replace(run, seed=held.seed, validation=held.validation.ratings)
     members = members or default_members(held.train, run.memory)
     hybrid, seconds = fit_hybrid(held.train, members, Blends({}, {}), run.part(0, 0.9), mapper)
+    return weigh(held, hybrid, seconds, run)
+
+
+def weigh(held: Split, hybrid: Hybrid, fit_seconds: dict[str, float], run: Run) -> Trial:
+    """Learn the weights of members that were fitted on the split's training rows."""
     validation = Validation.measure(hybrid, held.train, held.validation, run.threads)
-    learned = learn_weights(hybrid, validation, run)
-    run.progress(1.0)
-    return Trial(held, replace(hybrid, learned=learned), validation, seconds)
+    learned = learn_weights(hybrid, validation, replace(run, seed=held.seed))
+    return Trial(held, replace(hybrid, learned=learned), validation, fit_seconds)
 
 
 def second_fit(

@@ -12,6 +12,7 @@ from models.baselines.normal import NormalConfig
 from models.baselines.popular import PopularConfig, TrendingConfig
 from models.factors.implicit_als import ImplicitAlsConfig
 from models.linear.ease import EaseConfig
+from models.linear.sequence import SequenceConfig
 from models.neighbors.item_knn import ItemKnnConfig
 from models.neighbors.user_knn import UserKnnConfig
 
@@ -25,6 +26,7 @@ _AnyKind = (
     | UserKnnConfig
     | ItemKnnConfig
     | EaseConfig
+    | SequenceConfig
     | ImplicitAlsConfig
 )  # fmt: skip
 

@@ -31,6 +31,11 @@ class HeldOut(NamedTuple):
     hits: Sparse  # a row for each of `users`: the items to find
     skipped: Profiles  # likewise, the items left out of the list: seen in training, or held out as ratings
 
+    def without_lists(self) -> "HeldOut":
+        """Only the ratings, which are much cheaper to judge."""
+        nobody = self.skipped.span(0, 0)
+        return HeldOut(self.ratings, self.users[:0], nobody.matrix(nobody.strengths), nobody)
+
     def found(self, lists: Ints) -> Bools:
         """Which places of these lists, one for each of `users` and padded with -1, hold a hit."""
         hits = (owners(self.hits.indptr).astype(np.int64) << 32) | self.hits.indices
