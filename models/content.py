@@ -24,7 +24,7 @@ _BANDS = 10
 
 @dataclass(frozen=True)
 class Content:
-    """Vectors of length 1, with weights `(1 + ln tf) (1 + ln((1 + n) / (1 + df)))` over the n described items."""
+    """Unit vectors of `(1 + ln tf) (1 + ln((1 + n) / (1 + df)))`, over the n described items."""
 
     vectors: Sparse  # items by terms
     postings: Sparse  # terms by items

@@ -34,7 +34,7 @@ def _find_groups(levels: Sparse, items: Ints, values: Floats) -> Ints:
 
 @kernel
 def _narrow(group: Ints, users: Ints, reached: Ints, level: int, out: Ints) -> int:
-    """Write the `users` who are in the sorted `group` to `out`. `reached` is above `level` for all `users`."""
+    """Write the `users` who are in the sorted `group` to `out`. `reached` is above `level` for `users`."""
     count = 0
     if len(users) * _SEARCH_STEPS < len(group):
         for user in users:
@@ -51,7 +51,7 @@ def _narrow(group: Ints, users: Ints, reached: Ints, level: int, out: Ints) -> i
 def _group_means(
     levels: Sparse, bounds: Ints, raters: Ints, removed: Bools, paths: Ints, own: Ints, order: Ints
 ) -> Floats:
-    """Follow each path: a target, then groups. In sorted `order`, a path reuses the steps shared with the last."""
+    """Follow each path: a target, then groups. Taken in sorted `order`, paths share their first steps."""
     out = np.full(len(order), np.nan, np.float32)
     steps = paths.shape[1]
     # Who is left after each step, how many, and the sum of their ratings of the target.

@@ -20,7 +20,7 @@ def _interest(values: Floats, strengths: Floats, hits: Bools) -> Floats:
 
 
 def interest(users: Profiles) -> Floats:
-    """Per entry, `log2(1 + strength)`: 1 for a liked rating or one event. A rating below liked counts a quarter."""
+    """Per entry, `log2(1 + strength)`: 1 for a liked rating or one event. A lower rating counts 1/4."""
     return _interest(users.values, users.strengths, users.hits)
 
 

@@ -36,7 +36,7 @@ def _some_columns(rows: Sparse, weights: Sparse, columns: Ints, sums: Floats, ou
 def weighted_sums(rows: Sparse, weights: Sparse, width: int, columns: Ints | None = None) -> Floats:
     """`rows @ weights` as a dense float32 array, for all `width` columns of the weights or the chosen ones.
 
-    For item-to-item scoring `rows` is users by items, and row j of `weights` is what item j adds to each item.
+    Between items, `rows` is users by items, and row j of `weights` is what item j adds to each item.
     """
     out = np.zeros((len(rows.indptr) - 1, width if columns is None else len(columns)), np.float32)
     if columns is None:

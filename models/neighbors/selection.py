@@ -10,6 +10,8 @@ from models.arrays import Ints
 from models.parallel import kernel
 
 _LOW_BITS = 0xFFFFFFFF
+# Insertion is the quickest way to sort this many.
+_RUN = 16
 
 
 @kernel
@@ -28,7 +30,7 @@ def position_of(key: int) -> int:
 
 @kernel
 def keep_lowest(keys: Ints, count: int, keep: int) -> int:
-    """Move the `keep` lowest of the first `count` keys to the front, in no order. Returns how many there are."""
+    """Move the `keep` lowest of the first `count` keys to the front, in no order. Returns their number."""
     low, high = 0, count
     while low < keep < high:
         last = high - 1
@@ -49,3 +51,21 @@ def keep_lowest(keys: Ints, count: int, keep: int) -> int:
         else:
             high = split
     return min(count, keep)
+
+
+@kernel
+def sort_keys(keys: Ints, count: int) -> None:
+    """Sort the first `count` keys, by halving down to short runs."""
+    width = _RUN
+    while width < count:
+        width *= 2
+    while width > _RUN:
+        for start in range(0, count, width):
+            keep_lowest(keys[start:], min(width, count - start), width // 2)
+        width //= 2
+    for k in range(1, count):
+        key, place = keys[k], k
+        while place > 0 and keys[place - 1] > key:
+            keys[place] = keys[place - 1]
+            place -= 1
+        keys[place] = key

@@ -50,6 +50,10 @@ class Index(NamedTuple):
         total = float(weights[np.diff(columns.indptr) > 0].sum(dtype=np.float64))
         return cls(_CODES[measure], float(shrinkage), columns, weights, total, sizes)
 
+    @property
+    def plain_cosine(self) -> bool:
+        return self.measure == _COSINE and self.shrinkage == 0
+
 
 class Matches(NamedTuple):
     """Room for one comparison. The first three arrays take the result, side by side."""
@@ -159,7 +163,7 @@ def _accumulate(index: Index, features: Ints, values: Floats, room: Matches) -> 
         for member in range(len(products)):
             found[np.uint64(count)], room.similarities[np.uint64(count)] = member, products[member]
             count += products[member] != 0
-        products[:] = 0
+        products.fill(0)
     else:
         for column in features:
             for member in members[indptr[column] : indptr[column + 1]]:

@@ -1,4 +1,4 @@
-"""User-to-user neighbours. Similarities are worked out when asked for, so nothing grows with users squared."""
+"""User-to-user neighbours. Similarities are worked out on demand, so nothing grows with users squared."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal, Self
@@ -19,8 +19,8 @@ from models.neighbors.similarity import Index, Measure, compare, room_for
 from models.parallel import kernel
 from models.profiles import Profiles
 
-# Enough that one shared item does not make a perfect neighbour. Pearson sees only the shared items, so it needs
-# much more; the centred cosine of one rating is 0 already.
+# Enough that one shared item does not make a perfect neighbour. Pearson sees only the shared items, so it
+# needs much more; the centred cosine of one rating is 0 already.
 _SHRINKAGE = {"centered_cosine": 0.0, "cosine": 2.0, "pearson": 50.0, "jaccard": 2.0, "sis": 2.0}
 
 
@@ -140,7 +140,7 @@ class UserKnnConfig(Config):
     aggregate: Literal["weighted", "mean"] = "weighted"
     """`mean` is the plain average of the neighbours' ratings."""
     max_raters: Annotated[int, Field(ge=0, le=10**9)] = 4000
-    """In a table of many users and few items, about how many raters per item can be neighbours. 0 means all."""
+    """With many users and few items, about how many of an item's raters can be neighbours. 0 means all."""
 
     @property
     def _measure(self) -> Measure:
