@@ -35,7 +35,7 @@ def _select(scores: Floats, indptr: Ints, items: Ints, seen: Bools, is_open: Boo
         closed = np.empty(indptr[user + 1] - indptr[user], np.int32)
         count = 0
         for entry in range(indptr[user], indptr[user + 1]):
-            if seen[entry] and is_open[items[entry]]:
+            if seen[entry] and items[entry] < len(is_open) and is_open[items[entry]]:
                 is_open[items[entry]] = False
                 closed[count] = items[entry]
                 count += 1

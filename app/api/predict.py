@@ -1,5 +1,25 @@
-"""Routes for predict."""
+"""Predicted ratings."""
 
-from app.api.routing import create_router
+from typing import Annotated
 
-router = create_router("predict")
+from fastapi import Query, Request, Response
+
+from app.api.dependencies import get_recommender
+from app.api.direct import all_answered, answered, create_direct_router
+from app.serving import answers
+from app.serving.options import PairQuery, PairsRequest
+from app.serving.replies import Prediction, Predictions
+
+router = create_direct_router("predict")
+
+
+@router.get("/predict", response_model=Prediction)
+async def predict(request: Request, query: Annotated[PairQuery, Query()]) -> Response:
+    """The rating that a user would give an item. Implicit feedback has no ratings, and gets 409."""
+    return answered(await answers.predict(get_recommender(request), query))
+
+
+@router.post("/predict", response_model=Predictions)
+async def predict_batch(request: Request, body: PairsRequest) -> Response:
+    """A prediction for each pair, in order, all from one version."""
+    return all_answered("predictions", await answers.predict_batch(get_recommender(request), body))

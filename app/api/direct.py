@@ -1,0 +1,93 @@
+"""Routes for every page view of a shop, where FastAPI's work per parameter would cost more than the answer."""
+
+from collections import Counter
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from functools import lru_cache
+from typing import Any, get_origin
+from urllib.parse import parse_qsl
+
+import orjson
+from fastapi import APIRouter, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from app.api.metrics import count_answers
+from app.api.routing import Route, create_router
+from app.errors import Invalid
+
+# A shop sends the same few queries again and again.
+_QUERIES_KEPT = 256
+
+
+class DirectRoute(Route):
+    """Validates a query in one pydantic call. OpenAPI still comes from the signature, as for any route.
+
+    It takes over for an endpoint `async def f(request, <path parameters>, query: Annotated[Model, Query()])`
+    that returns a `Response`, and leaves one with a body to FastAPI.
+    """
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        if self.body_field or self.dependant.dependencies:
+            return super().get_route_handler()
+        [query] = self.dependant.query_params
+        read_query = lru_cache(_QUERIES_KEPT)(_query_reader(query.field_info.annotation))
+        in_path = {
+            field.name: TypeAdapter(field.field_info.rebuild_annotation()).validate_python
+            for field in self.dependant.path_params
+        }
+
+        async def handle(request: Request) -> Response:
+            scope = request.scope
+            given = {query.name: _validated(read_query, scope["query_string"], "query")}
+            for name, validate in in_path.items():
+                given[name] = _validated(validate, scope["path_params"][name], "path", name)
+            response: Response = await self.endpoint(request=request, **given)
+            return response
+
+        return handle
+
+
+def create_direct_router(tag: str) -> APIRouter:
+    router = create_router(tag)
+    router.route_class = DirectRoute
+    return router
+
+
+def answered(answer: Mapping[str, Any]) -> Response:
+    count_answers(answer["source"])
+    return _as_json(answer)
+
+
+def all_answered(name: str, answers: Sequence[Mapping[str, Any]]) -> Response:
+    for source, count in Counter(answer["source"] for answer in answers).items():
+        count_answers(source, count)
+    return _as_json({name: answers})
+
+
+def _as_json(reply: object) -> Response:
+    """Serving builds its replies as the typed dictionaries that the routes declare, so they need no check."""
+    return Response(orjson.dumps(reply), media_type="application/json")
+
+
+def _query_reader(model: Any) -> Callable[[bytes], BaseModel]:
+    repeatable = {name for name, field in model.model_fields.items() if get_origin(field.annotation) is list}
+
+    def read(query: bytes) -> BaseModel:
+        values: dict[str, Any] = {}
+        for name, value in parse_qsl(query.decode(errors="replace"), keep_blank_values=True):
+            if name in repeatable:
+                values.setdefault(name, []).append(value)
+            elif values.setdefault(name, value) != value:
+                raise Invalid(f"{name}: it is given twice, and takes one value.", name)
+        validated: BaseModel = model.model_validate(values)
+        return validated
+
+    return read
+
+
+def _validated(validate: Callable[[Any], object], given: object, *location: str) -> object:
+    try:
+        return validate(given)
+    except ValidationError as error:
+        errors = [{**each, "loc": (*location, *each["loc"])} for each in error.errors()]
+        raise RequestValidationError(errors) from None

@@ -1,0 +1,113 @@
+"""Each kind of request as work for the recommender, which is told whether that work is light."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from app.db.serving import Standing
+from app.serving import similar, visits, weights
+from app.serving.histories import histories_of, history_of
+from app.serving.lists import Lister
+from app.serving.live import Live
+from app.serving.options import (
+    BatchRequest,
+    ListOptions,
+    ListRequest,
+    Page,
+    PairQuery,
+    PairsRequest,
+    PreviewRequest,
+    Selection,
+)
+from app.serving.predictions import Predictor
+from app.serving.recommender import Recommender
+from app.serving.replies import Prediction, Preview, Recommendations, SimilarItems, SimilarUsers
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+# Building this many entries, or looking up this many ids, takes about as long as a whole plain request.
+_LIGHT_ENTRIES = 100
+# A slice of a batch holds the interpreter lock for about a millisecond.
+_SLICE_ENTRIES = 300
+_ONLY_USER = np.zeros(1, np.int32)
+
+
+async def recommend(recommender: Recommender, user: str | None, options: ListOptions) -> Recommendations:
+    def work(live: Live, connection: "Connection", standing: Standing) -> Recommendations:
+        return Lister(live, options).answer([user], history_of(live, connection, standing))[0]
+
+    return await recommender.run(work, user, light=_is_plain(options), model=options.model)
+
+
+async def recommend_for_visit(recommender: Recommender, request: ListRequest) -> Recommendations:
+    def work(live: Live, connection: "Connection", standing: Standing) -> Recommendations:
+        return visits.recommend_for(live, connection, standing, request)
+
+    named = len(request.items) + len(request.candidates or ())
+    light = _is_plain(request) and named <= _LIGHT_ENTRIES and not request.ratings
+    return await recommender.run(work, request.user, light=light, model=request.model)
+
+
+async def recommend_batch(recommender: Recommender, request: BatchRequest) -> list[Recommendations]:
+    lister = await recommender.run(lambda live, *_: Lister.among(live, request, request.candidates))
+
+    def work(connection: "Connection", users: Sequence[str]) -> list[Recommendations]:
+        return lister.answer(users, histories_of(lister.live, connection, users))
+
+    size = _SLICE_ENTRIES // max(request.n, 10) if _is_plain(request) else 1
+    return await recommender.in_slices(work, request.users, lister.batch_size(size))
+
+
+async def predict(recommender: Recommender, query: PairQuery) -> Prediction:
+    def work(live: Live, connection: "Connection", standing: Standing) -> Prediction:
+        user = history_of(live, connection, standing)
+        return Predictor(live, query).answer([query], user, _ONLY_USER)[0]
+
+    return await recommender.run(work, query.user, light=not query.explain, model=query.model)
+
+
+async def predict_batch(recommender: Recommender, request: PairsRequest) -> list[Prediction]:
+    predictor = await recommender.run(lambda live, *_: Predictor(live, request))
+
+    def work(connection: "Connection", places: Sequence[int]) -> list[Prediction]:
+        pairs = [request.pairs[place] for place in places]
+        users = {user: row for row, user in enumerate(dict.fromkeys(pair.user for pair in pairs))}
+        who = np.array([users[pair.user] for pair in pairs])
+        return predictor.answer(pairs, histories_of(predictor.live, connection, list(users)), who)
+
+    # A user's pairs go together, so that each user is read and encoded about once.
+    order = sorted(range(len(request.pairs)), key=lambda place: request.pairs[place].user)
+    predictions = await recommender.in_slices(work, order, 10 if request.explain else _SLICE_ENTRIES)
+    return [predictions[place] for place in np.argsort(order).tolist()]
+
+
+async def similar_items(recommender: Recommender, item: str, options: Selection) -> SimilarItems:
+    return await recommender.run(
+        lambda live, *_: similar.similar_items(live, item, options),
+        light=_is_short(options),
+        model=options.model,
+    )
+
+
+async def similar_users(recommender: Recommender, user: str, options: Page) -> SimilarUsers:
+    return await recommender.run(
+        lambda live, connection, _: similar.similar_users(live, connection, user, options)
+    )
+
+
+async def preview(recommender: Recommender, request: PreviewRequest) -> Preview:
+    def work(live: Live, connection: "Connection", standing: Standing) -> Preview:
+        return weights.preview(live, history_of(live, connection, standing), request)
+
+    return await recommender.run(work, request.user)
+
+
+def _is_short(options: Selection) -> bool:
+    return options.n + len(options.exclude) <= _LIGHT_ENTRIES and options.offset <= 10 * _LIGHT_ENTRIES
+
+
+def _is_plain(options: ListOptions) -> bool:
+    """Whether a list takes one scoring and little else."""
+    return _is_short(options) and not (options.explain or options.diversity or options.why_not)

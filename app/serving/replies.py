@@ -1,0 +1,189 @@
+"""The shapes of answers. They are plain dictionaries, so that a reply costs one call of the JSON writer."""
+
+from typing import Annotated, Literal, NotRequired
+
+from pydantic import ConfigDict, Field, with_config
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
+
+from models.base import Task
+
+Source = Annotated[Literal["personal", "fallback"], Field(description="A fallback comes with its `reason`.")]
+Reason = Literal[
+    "no model yet",
+    "unreadable model",
+    "unknown user",
+    "unknown item",
+    "no evidence",
+    "no member for this",
+]
+VersionName = Annotated[str | None, Field(description="The version that answered; null with no model.")]
+Parts = Annotated[dict[str, float], Field(description="Each member's share. They sum to the whole.")]
+
+
+def _documented(*examples: object, **config: object) -> ConfigDict:
+    return ConfigDict(use_attribute_docstrings=True, json_schema_extra={"examples": list(examples)}, **config)  # type: ignore[typeddict-item]
+
+
+@with_config(_documented({"item": "12", "title": "Trail shoes", "effect": 0.41}))
+class Cause(TypedDict):
+    """One of the user's own items."""
+
+    item: str
+    title: str | None
+    effect: float
+    """How much lower the score or rating would be without it."""
+
+
+@with_config(_documented({"item": "7", "score": 2.31, "title": "Wool socks"}, extra="allow"))
+class Entry(TypedDict):
+    """A listed item, with whatever `fields` asked for."""
+
+    item: str
+    score: float
+    title: str | None
+    predicted_rating: NotRequired[float | None]
+    categories: NotRequired[list[str]]
+    parts: NotRequired[Parts]
+    because: NotRequired[list[Cause]]
+
+
+@with_config(_documented({"item": "9", "status": "seen", "detail": "The user has rated it or acted on it."}))
+class WhyNot(TypedDict):
+    """Why an item is not in the list, or where it ranks."""
+
+    item: str
+    status: Literal["listed", "ranked", "seen", "hidden", "filtered", "excluded", "unknown"]
+    """`listed` is on this page, and `ranked` on another."""
+    detail: str
+    rank: NotRequired[int]
+    """From 1, among the items that qualify."""
+    score: NotRequired[float]
+
+
+_LIST = [{"item": "7", "score": 2.31, "title": "Wool socks"}]
+
+
+@with_config(_documented({"user": "1", "source": "personal", "model_version": "5f2c9a", "items": _LIST}))
+class Recommendations(TypedDict):
+    user: str | None
+    source: Source
+    reason: NotRequired[Reason]
+    model_version: VersionName
+    items: list[Entry]
+    why_not: NotRequired[WhyNot]
+    unknown_items: NotRequired[list[str]]
+    """Ids in `ratings`, `items` or `candidates` that are not in the catalogue, and so were passed over."""
+
+
+class BatchRecommendations(TypedDict):
+    results: list[Recommendations]
+
+
+@with_config(
+    _documented(
+        {
+            "user": "1",
+            "item": "7",
+            "rating": 4.2,
+            "interval": [2.9, 5.0],
+            "source": "personal",
+            "model_version": "5f2c9a",
+        }
+    )
+)
+class Prediction(TypedDict):
+    user: str
+    item: str
+    rating: float | None
+    """Null only while there is neither a rating nor a configured scale."""
+    interval: Annotated[list[float], Field(min_length=2, max_length=2)] | None
+    """Holds the true rating nine times in ten."""
+    source: Source
+    reason: NotRequired[Reason]
+    model_version: VersionName
+    parts: NotRequired[Parts]
+    because: NotRequired[list[Cause]]
+
+
+class Predictions(TypedDict):
+    predictions: list[Prediction]
+
+
+@with_config(
+    _documented(
+        {"item": "3", "source": "personal", "model": "ease", "model_version": "5f2c9a", "items": _LIST}
+    )
+)
+class SimilarItems(TypedDict):
+    item: str
+    source: Source
+    reason: NotRequired[Reason]
+    model: str | None
+    """What found the first item: a member, `content` or `categories`."""
+    model_version: VersionName
+    items: list[Entry]
+
+
+class Neighbor(TypedDict):
+    user: str
+    score: float
+
+
+@with_config(
+    _documented(
+        {
+            "user": "1",
+            "source": "personal",
+            "model": "user_knn",
+            "model_version": "5f2c9a",
+            "users": [{"user": "8", "score": 0.62}],
+        }
+    )
+)
+class SimilarUsers(TypedDict):
+    user: str
+    source: Source
+    reason: NotRequired[Reason]
+    model: str | None
+    model_version: VersionName
+    users: list[Neighbor]
+
+
+_BLENDS = {"rating": {"mf": 0.88, "cf": 0.12}, "ranking": {"mf": 0.5, "cf": 0.5}}
+
+
+class BlendWeights(TypedDict):
+    """By member. Each blend sums to 1, or is empty when no member does its task."""
+
+    rating: dict[str, float]
+    ranking: dict[str, float]
+
+
+@with_config(
+    _documented({**_BLENDS, "pinned": [], "suspended": {}, "learned": _BLENDS, "model_version": "5f2c9a"})
+)
+class HybridWeights(BlendWeights):
+    """The weights in force."""
+
+    pinned: list[Task]
+    suspended: dict[Task, dict[str, float]]
+    """Pins that name a member which the live version lacks. The learned weights apply until one has it."""
+    learned: BlendWeights
+    model_version: VersionName
+
+
+@with_config(_documented({"weights": _BLENDS, "rating": {"rmse": 0.91}, "ranking": {"ndcg": 0.21}}))
+class Outcome(TypedDict):
+    """Metrics on the validation rows; null for a task that has none."""
+
+    weights: BlendWeights
+    rating: dict[str, float] | None
+    ranking: dict[str, float] | None
+    items: NotRequired[list[Entry]]
+    """The list of the `user` that was asked for."""
+
+
+class Preview(TypedDict):
+    live: Outcome
+    proposed: Outcome
+    model_version: VersionName

@@ -1,0 +1,78 @@
+"""A version in use, with what a process works out about it once."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from app.db.histories import rows_of
+from app.serving.cache import Cache
+from app.serving.ranking import NOBODY, Blend, Fixed, Histories
+from app.training.versions import Version
+from models.arrays import Ints
+from models.base import Side
+from models.baselines.popular import SharedScores
+from models.hybrid import Blends, Hybrid, Weights
+from models.intervals import Intervals
+
+T = TypeVar("T")
+
+_HISTORY_BYTES = 64 * 2**20
+# With fewer judged users than this, a lead of `trending` over `popular` is as likely to be chance.
+_FEWEST_JUDGED = 100
+
+
+@dataclass(frozen=True)
+class Served:
+    version: Version
+    hybrid: Hybrid  # the version's, without the users erased since
+    erased: tuple[int, ...] = ()
+    seconds: dict[str, float] = field(default_factory=dict)  # to score one user, by model; set by warming up
+    histories: Cache[Histories] = field(default_factory=lambda: Cache(_HISTORY_BYTES))
+    _known: dict[Hashable, Any] = field(default_factory=dict)
+
+    def without(self, keys: Sequence[int]) -> "Served":
+        """With these users too no longer anyone's neighbour."""
+        erased = tuple({*self.erased, *keys})
+        rows = rows_of(self.version.user_keys, np.array(erased, np.int64))
+        whole = self.version.hybrid
+        members = {name: model.without_users(rows[rows >= 0]) for name, model in whole.members.items()}
+        return replace(self, hybrid=replace(whole, members=members), erased=erased)
+
+    def intervals(self, weights: Weights) -> Intervals:
+        return self._once(tuple(weights.items()), lambda: self.version.validation.intervals(weights))
+
+    def comparers(self, side: Side) -> list[str]:
+        """The members that can tell how alike two users, or two items, are."""
+        members = self.hybrid.members
+        return self._once(
+            side, lambda: [name for name in members if members[name].similar(side, 0) is not None]
+        )
+
+    def has_hits(self, columns: Ints) -> bool:
+        """Whether anyone had chosen any of these items by the time of training."""
+        popular = self.hybrid.baselines["popular"]
+        trained = columns[columns < self.hybrid.n_items]
+        return bool(popular.score(popular.encode(NOBODY.scored), trained).any())
+
+    def fallback(self, model: str | None = None, by_rating: bool = False) -> Fixed:
+        """The scores for someone of whom nothing is known."""
+        if model is None or not isinstance(self.hybrid.model(model), SharedScores):
+            model = "bias" if by_rating else self._once("favourites", self._best_favourites)
+        name, blend = model, Blend(self.hybrid, {model: 1.0}, by_rating)
+        return self._once((name, by_rating), lambda: Fixed(name, blend.scores(NOBODY.scored)[0]))
+
+    def _best_favourites(self) -> str:
+        validation = self.version.validation
+        if len(validation.candidates.relevant) < _FEWEST_JUDGED:
+            return "popular"
+        return max(
+            ("popular", "trending"),
+            key=lambda name: validation.metrics(Blends({}, {name: 1.0}))["ranking"]["ndcg"],
+        )
+
+    def _once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key not in self._known:
+            self._known[key] = compute()
+        return cast(T, self._known[key])

@@ -1,0 +1,99 @@
+"""Reading, pinning and trying out the hybrid's weights."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import get_args
+
+from app.db import state
+from app.db.database import Database
+from app.errors import Conflict, Invalid
+from app.serving.lists import Lister
+from app.serving.live import Live
+from app.serving.options import ListOptions, Pins, PreviewRequest
+from app.serving.ranking import Histories
+from app.serving.replies import BlendWeights, HybridWeights, Outcome, Preview
+from app.serving.served import Served
+from models.base import Task
+from models.hybrid import Blends
+
+TASKS: tuple[Task, ...] = get_args(Task)
+
+
+def describe(live: Live) -> HybridWeights:
+    stored = live.state.pins
+    return {
+        **_shown(live.blends),
+        "pinned": [task for task in TASKS if task in live.pins],
+        "suspended": {task: stored[task] for task in TASKS if task in stored and task not in live.pins},
+        "learned": _shown(live.learned),
+        "model_version": live.version_name,
+    }
+
+
+def pin(database: Database, live: Live, given: Pins) -> None:
+    """The names may be the live version's members or, ahead of training, the configuration's."""
+    configured = live.state.configuration.models or {}
+    if live.served is None and not configured:
+        raise Conflict("There are no members to weigh yet. Train a model, or name them in the configuration.")
+    if given.rating is None and given.ranking is None:
+        raise Invalid("Give weights for rating, ranking or both. DELETE returns to the learned ones.", "body")
+    names = {
+        task: [*getattr(live.learned, task), *(name for name in configured if task in configured[name].tasks)]
+        for task in TASKS
+    }
+    pins = _checked(given, names)
+    with database.write() as connection:
+        state.set_pins(connection, state.read_state(connection).pins | pins)
+
+
+def unpin(database: Database, task: Task | None) -> None:
+    """Return one blend, or both, to the learned weights."""
+    with database.write() as connection:
+        pins = state.read_state(connection).pins
+        state.set_pins(connection, {kept: pins[kept] for kept in pins if task not in (None, kept)})
+
+
+def preview(live: Live, user: Histories, request: PreviewRequest) -> Preview:
+    """The validation metrics, and perhaps a user's list, under the live weights and the proposed ones."""
+    if live.served is None:
+        raise Conflict(live.problem or "There is no model to preview yet. Train one with POST /train.")
+    pins = live.state.pins | _checked(request, live.learned._asdict())
+    proposed = replace(live, state=replace(live.state, pins=pins))
+    return {
+        "live": _outcome(live, live.served, user, request),
+        "proposed": _outcome(proposed, live.served, user, request),
+        "model_version": live.version_name,
+    }
+
+
+def _outcome(live: Live, served: Served, user: Histories, request: PreviewRequest) -> Outcome:
+    metrics = served.version.validation.metrics(live.blends)
+    outcome: Outcome = {
+        "weights": _shown(live.blends),
+        "rating": metrics.get("rating"),
+        "ranking": metrics.get("ranking"),
+    }
+    if request.user is not None:
+        lister = Lister(live, ListOptions(n=request.n, rank_by=request.rank_by))
+        outcome["items"] = lister.answer([request.user], user)[0]["items"]
+    return outcome
+
+
+def _checked(given: Pins, names: Mapping[Task, Collection[str]]) -> state.Pins:
+    """Each blend that is given, scaled to sum to 1."""
+    pins: state.Pins = {}
+    for task in TASKS:
+        if (weights := getattr(given, task)) is None:
+            continue
+        for name in weights:
+            if name not in names[task]:
+                known = ", ".join(dict.fromkeys(names[task])) or "it has none"
+                raise Invalid(f"{task}: {name!r} is none of this blend's members: {known}.", f"{task}.{name}")
+        if not (total := sum(weights.values())):
+            raise Invalid(f"{task}: at least one weight must be above 0.", task)
+        pins[task] = {name: weight / total for name, weight in weights.items()}
+    return pins
+
+
+def _shown(blends: Blends) -> BlendWeights:
+    return {"rating": blends.rating, "ranking": blends.ranking}
