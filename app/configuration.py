@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, ValidationError
 
-from app.errors import Invalid
+from app.errors import Invalid, field_path
 from app.filters import Filter
 from app.records import Name
 from models.plan import Plan, Strict
@@ -71,5 +71,5 @@ class Configuration(Plan):
             return Configuration.model_validate({**self.chosen, **changes})
         except ValidationError as error:
             first = error.errors()[0]
-            field, message = ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")
+            field, message = field_path(first["loc"]), first["msg"].removeprefix("Value error, ")
             raise Invalid(f"{field}: {message}" if field else message, field or None) from None

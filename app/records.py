@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
+    BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
@@ -76,7 +77,9 @@ def _printable(text: str) -> str:
 
 
 def _fit_for_a_path(text: str) -> str:
-    if _dot_segment(text):
+    if text.isalnum():  # most ids, and much quicker than the patterns
+        return text
+    if _dot_segment(_printable(text)):
         raise ValueError("an id cannot have '.' or '..' as a segment, because URLs drop those")
     return text
 
@@ -85,6 +88,14 @@ def _storable(text: str) -> str:
     if "\0" in text:
         raise ValueError("holds a NUL character; remove it")
     return text
+
+
+def _not_a_bare_date(given: object) -> object:
+    if isinstance(given, str) and given.isdigit() and len(given) <= len("20240131"):
+        raise ValueError(
+            "could be a date or Unix seconds; write a date as 2024-01-31, or seconds as a number"
+        )
+    return given
 
 
 def _not_far_ahead(moment: datetime) -> datetime:
@@ -105,12 +116,11 @@ def one_message(message: str) -> WrapValidator:
     return WrapValidator(check)
 
 
+# In a URL an id is always text; in JSON it may also be a whole number.
+UrlId = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH), AfterValidator(_fit_for_a_path)]
 Id = Annotated[
-    str,
-    Field(min_length=1, max_length=MAX_ID_LENGTH),
+    UrlId,
     BeforeValidator(_id_as_text),
-    AfterValidator(_printable),
-    AfterValidator(_fit_for_a_path),
     WithJsonSchema(
         {"anyOf": [{"type": "string", "minLength": 1, "maxLength": MAX_ID_LENGTH}, {"type": "integer"}]},
         mode="validation",
@@ -122,6 +132,7 @@ Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH), AfterValidator(_storabl
 Weight = Annotated[float, Field(strict=True, ge=0, le=MAX_WEIGHT)]
 Timestamp = Annotated[
     datetime,
+    BeforeValidator(_not_a_bare_date),
     AfterValidator(_not_far_ahead),
     WithJsonSchema(
         {"anyOf": [{"type": "string", "format": "date-time"}, {"type": "number"}]}, mode="validation"
@@ -139,6 +150,14 @@ Attribute = Annotated[
     ),
 ]
 Attributes = Annotated[dict[Name, Attribute | None], Field(max_length=MAX_ATTRIBUTES)]
+
+
+class Reply(BaseModel):
+    """Something that Medley hands back. Every field is always there."""
+
+    model_config = ConfigDict(
+        frozen=True, use_attribute_docstrings=True, json_schema_serialization_defaults_required=True
+    )
 
 
 class FeedbackRow(Strict):

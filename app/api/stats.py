@@ -1,5 +1,14 @@
-"""Routes for stats."""
+"""The route for figures about the stored data."""
 
+from app.api.dependencies import ServiceDep
 from app.api.routing import create_router
+from app.db.stats import Stats, read_stats
 
 router = create_router("stats")
+
+
+@router.get("/stats")
+def get_stats(service: ServiceDep) -> Stats:
+    """Exact counts, the spread of ratings, and activity over time."""
+    with service.database.snapshot() as connection:
+        return read_stats(connection)

@@ -1,4 +1,4 @@
-"""Changes the stored configuration."""
+"""Shows and changes the stored configuration."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,9 +6,18 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from app.configuration import Configuration
-from app.db.state import advance, read_configuration
+from app.db.state import advance, read_configuration, read_state
 from app.db.tables import ratings
+from app.db.versions import read_plan
 from app.errors import Conflict
+
+
+def show_configuration(connection: Connection, resolved: bool) -> Configuration:
+    """With `resolved`, the keys that decide training are those of the live version, if there is one."""
+    state = read_state(connection)
+    if resolved and state.active_version:
+        return state.configuration.patched(read_plan(connection, state.active_version))
+    return state.configuration
 
 
 def patch_configuration(connection: Connection, changes: Mapping[str, Any]) -> Configuration:

@@ -1,14 +1,10 @@
 """What a write did."""
 
-from pydantic import ConfigDict
-
-from models.plan import Strict
+from app.records import Reply
 
 
-class Counts(Strict):
+class Counts(Reply):
     """The three add up to the rows that were given."""
-
-    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
 
     added: int = 0
     replaced: int = 0

@@ -14,7 +14,9 @@ from app.db import engines, schema
 from app.errors import Conflict, Unavailable
 from app.settings import Settings
 
-_BEGIN_WRITE = f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{engines.WAIT_SECONDS}s'"
+# The layers above annotate with `Connection`, and may not import SQLAlchemy.
+__all__ = ["Connection", "Database", "claim"]
+
 _MIGRATION_LOCK = int.from_bytes(b"medley")
 _SQLITE_OUTAGES = {
     sqlite3.SQLITE_BUSY,
@@ -65,17 +67,18 @@ class Database:
                 _when_free(connection, "BEGIN IMMEDIATE")
             else:
                 turn = "; SELECT 1 FROM medley_state FOR UPDATE" if lock else ""
-                connection.exec_driver_sql(_BEGIN_WRITE + turn)
+                patience = f"SET LOCAL lock_timeout = '{engines.WAIT_SECONDS}s'"
+                connection.exec_driver_sql(f"BEGIN ISOLATION LEVEL READ COMMITTED; {patience}{turn}")
             yield connection
             connection.commit()
 
     def migrate(self) -> bool:
         """Create or upgrade the tables, and say whether there was anything to do."""
         with self.read() as connection:
-            if schema.is_current(connection):
-                return False
             if self.is_sqlite:
                 _when_free(connection, "PRAGMA journal_mode = WAL")
+            if schema.is_current(connection):
+                return False
         with self.write(lock=False) as connection:
             if not self.is_sqlite:
                 connection.exec_driver_sql(
@@ -122,7 +125,7 @@ class Database:
 def claim(path: Path, alone: bool) -> IO[bytes]:
     """Mark a SQLite file as in use until the result is closed or the process ends."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         marker = path.with_name(f"{path.name}.lock").open("ab")
     except OSError as error:
         raise Unavailable(

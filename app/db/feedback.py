@@ -1,7 +1,7 @@
 """Writes ratings and events. Live writes and imports both come through the two merges here."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, Table, update
@@ -13,10 +13,10 @@ from app.db.state import count_changes, read_configuration
 from app.db.tables import events, ratings, users
 from app.db.tallies import Column, Tally
 from app.errors import Invalid
-from app.records import DEFAULT_EVENT, FeedbackRow, now, to_micros
+from app.records import DEFAULT_EVENT, FeedbackRow, Reply, now, to_micros
 
 
-class FeedbackCounts(NamedTuple):
+class FeedbackCounts(Reply):
     ratings: Counts
     events: Counts
 
@@ -36,8 +36,8 @@ def write_feedback(connection: Connection, rows: Sequence[FeedbackRow]) -> Feedb
     what = np.array([item_keys[row.item] for row in rows], np.int64)
     names = np.array([row.event or DEFAULT_EVENT for row in rows if row.rating is None], object)
     return FeedbackCounts(
-        merge_ratings(connection, who[rated], what[rated], values[rated], times[rated]),
-        merge_events(connection, who[~rated], what[~rated], names, times[~rated]),
+        ratings=merge_ratings(connection, who[rated], what[rated], values[rated], times[rated]),
+        events=merge_events(connection, who[~rated], what[~rated], names, times[~rated]),
     )
 
 
@@ -104,7 +104,7 @@ def _check_scale(connection: Connection, values: Column) -> None:
             raise Invalid(
                 f"The rating {values[place]:.15g} is outside the scale from {low:.15g} to {high:.15g}. "
                 "Correct it, or change rating_scale in the configuration.",
-                f"ratings.{place}.rating",
+                f"ratings[{place}].rating",
             )
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, delete
+from sqlalchemy import Connection, delete, tuple_
 
 from app.db.bulk import insert_rows, look_up, upsert_rows
 from app.db.counts import Counts
-from app.db.keys import ensure_keys, find_keys
+from app.db.keys import ensure_keys, key_of
 from app.db.state import count_changes
 from app.db.tables import GRAPHS
 from app.errors import NotFound
@@ -33,8 +33,10 @@ def upsert_edges(connection: Connection, graph: Graph, edges: Sequence[Edge]) ->
 
 
 def delete_edge(connection: Connection, graph: Graph, source: str, target: str) -> None:
-    table, keys = GRAPHS[graph], find_keys(connection, SIDE_OF[graph], [source, target])
-    edge = (table.c.source_key == keys.get(source)) & (table.c.target_key == keys.get(target))
+    table = GRAPHS[graph]
+    edge = tuple_(*table.primary_key) == tuple(
+        key_of(connection, SIDE_OF[graph], end) for end in (source, target)
+    )
     if not connection.execute(delete(table).where(edge)).rowcount:
         raise NotFound(f"There is no edge from {source!r} to {target!r} in {graph}.")
     count_changes(connection, 1)

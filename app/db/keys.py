@@ -23,9 +23,14 @@ def find_ids(connection: Connection, side: Side, keys: Iterable[int]) -> dict[in
     return {wanted[place]: id_ for place, id_ in look_up(connection, SIDES[side], {"key": wanted}, "id")}
 
 
+def key_of(connection: Connection, side: Side, id_: str) -> int:
+    """An unknown id gives 0, which no row has."""
+    return find_keys(connection, side, [id_]).get(id_, 0)
+
+
 def require_key(connection: Connection, side: Side, id_: str) -> int:
-    if found := find_keys(connection, side, [id_]):
-        return found[id_]
+    if key := key_of(connection, side, id_):
+        return key
     raise NotFound(f"There is no {side} {id_!r}.", side)
 
 

@@ -1,44 +1,29 @@
 """Deletes feedback, items and users, with everything that refers to them."""
 
-from typing import NamedTuple
-
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Table, delete, insert, select
+from sqlalchemy import Connection, delete, insert, select
 
 from app.db.bulk import among
 from app.db.feedback import record_changes
 from app.db.graphs import SIDE_OF
-from app.db.keys import find_keys, require_key
+from app.db.keys import key_of, require_key
+from app.db.listing import feedback_of
 from app.db.state import advance, advance_catalogue, count_changes
-from app.db.tables import GRAPHS, SIDES, events, ratings, tallies, tombstones, users
+from app.db.tables import GRAPHS, SIDES, events, ratings, tallies, tombstones
 from app.db.tallies import Tally
-from app.records import Side, now
+from app.records import Reply, Side, now
 
 
-class Deleted(NamedTuple):
-    ratings: int = 0
-    events: int = 0
+class Deleted(Reply):
+    """How many rows were removed."""
 
-
-def feedback_of(table: Table, user: int | None, item: int | None, first_user: int = 0) -> ColumnElement[bool]:
-    """The ratings or events of a user, an item, both or anybody, in a form that the primary key serves."""
-    if user is not None:
-        by_user = table.c.user_key == user
-    elif item is not None:
-        # One probe for each user, in place of a scan of every row.
-        by_user = table.c.user_key.in_(select(users.c.key).where(users.c.key >= first_user))
-    else:
-        by_user = table.c.user_key >= first_user
-    return by_user if item is None else by_user & (table.c.item_key == item)
+    ratings: int
+    events: int
 
 
 def delete_feedback(connection: Connection, user: str, item: str) -> Deleted:
     """Forget the pair's rating and its events."""
-    user_key = find_keys(connection, "user", [user]).get(user)
-    item_key = find_keys(connection, "item", [item]).get(item)
-    if user_key is None or item_key is None:
-        return Deleted()
-    return _delete_feedback(connection, user_key, item_key)
+    return _delete_feedback(connection, key_of(connection, "user", user), key_of(connection, "item", item))
 
 
 def delete_item(connection: Connection, item: str) -> None:
@@ -71,7 +56,7 @@ def _delete_feedback(connection: Connection, user: int | None, item: int | None)
             count(np.array(details), np.array(times), -1)
             changed.extend(who)
     record_changes(connection, np.array(changed), tally)
-    return Deleted(*counts)
+    return Deleted(ratings=counts[0], events=counts[1])
 
 
 def _bury(connection: Connection, side: Side, key: int, revision: int) -> None:

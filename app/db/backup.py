@@ -1,0 +1,124 @@
+"""Copies of the embedded database. Versions are left out: they are retrained from what is in it."""
+
+import os
+import secrets
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sqlalchemy import delete
+
+from app.db.database import Database, claim
+from app.db.engines import SQLITE_FILE, database_url
+from app.db.jobs import jobs
+from app.db.schema import VERSION_TABLE
+from app.db.state import advance
+from app.db.versions import versions
+from app.errors import Conflict, Invalid, NotFound
+from app.settings import Settings
+
+_PARTS = ("", "-wal", "-shm")  # of an open SQLite database
+
+
+def back_up(settings: Settings, target: Path, overwrite: bool = False) -> None:
+    """Write one consistent file while writers carry on. It appears whole or not at all."""
+    live = _sqlite_file(settings, "pg_dump")
+    if not live.exists():
+        raise NotFound(f"There is no database at {live}. Set MEDLEY_DATA_DIR to the folder that Medley uses.")
+    if target.is_dir() or not target.parent.is_dir():
+        raise Invalid(f"Cannot write {target}. Name a file in a folder that exists.")
+    if str(target.resolve()) in (f"{live.resolve()}{suffix}" for suffix in (*_PARTS, ".lock")):
+        raise Invalid(f"{target} belongs to the live database. Name another file.")
+    if target.exists() and not overwrite:
+        raise Conflict(f"{target} exists. Name another file, or pass --overwrite.")
+    # Not migrated first: the backup before an upgrade must suit the old release.
+    with closing(Database(settings)) as database, _draft(target.parent) as draft:
+        with database.read() as connection:
+            connection.exec_driver_sql("VACUUM INTO ?", (str(draft),))
+        _publish(draft, target)
+
+
+def restore(settings: Settings, source: Path) -> Path | None:
+    """Make a backup the live database, and return where the one that it replaced now lies."""
+    live = _sqlite_file(settings, "pg_restore")
+    with claim(live, alone=True), _draft(live.parent) as draft:
+        _copy(source, draft)
+        _renew(settings.model_copy(update={"data_dir": draft.parent, "database_url": None}))
+        replaced = _set_aside(live)
+        _publish(draft, live)
+    return replaced
+
+
+def _sqlite_file(settings: Settings, instead: str) -> Path:
+    url = database_url(settings)
+    if url.get_backend_name() != "sqlite":
+        raise Invalid(f"This command is for the embedded SQLite database. With PostgreSQL, use {instead}.")
+    return Path(str(url.database))
+
+
+@contextmanager
+def _draft(folder: Path) -> Iterator[Path]:
+    """An empty file that only its owner can read, on the file system of `folder`."""
+    with TemporaryDirectory(prefix=".medley-", dir=folder) as scratch:
+        draft = Path(scratch).absolute() / SQLITE_FILE
+        draft.touch(mode=0o600)
+        yield draft
+
+
+def _copy(source: Path, draft: Path) -> None:
+    """Through SQLite, so that rows in a log beside the source come along."""
+    try:
+        with (
+            closing(sqlite3.connect(f"{source.resolve(strict=True).as_uri()}?mode=ro", uri=True)) as original,
+            closing(sqlite3.connect(draft)) as copy,
+        ):
+            original.execute(f"SELECT version_num FROM {VERSION_TABLE}").fetchall()
+            original.backup(copy)
+            [verdict] = copy.execute("PRAGMA quick_check(1)").fetchone()
+    except sqlite3.DatabaseError as error:
+        verdict = str(error)
+    if verdict != "ok":
+        cause = verdict.splitlines()[-1]
+        raise Invalid(f"Cannot restore {source}: {cause}. Is it a whole Medley backup? Nothing was changed.")
+
+
+def _renew(settings: Settings) -> None:
+    """The keys counted out since the backup will be counted out again, to other people. A new identity keeps
+    this database from every version that knew them."""
+    with closing(Database(settings)) as database:
+        database.migrate()
+        with database.write() as connection:
+            connection.execute(delete(versions))
+            connection.execute(delete(jobs))
+            advance(connection, database_id=secrets.token_hex(16), active_version=None)
+        database.flush_log()
+
+
+def _set_aside(live: Path) -> Path | None:
+    """Keeps the present database, with its log, in case the wrong backup or folder was named."""
+    aside = live.with_stem(f"{live.stem}-before-restore") if live.exists() else None
+    for suffix in _PARTS:
+        part = Path(f"{live}{suffix}")
+        if aside:
+            Path(f"{aside}{suffix}").unlink(missing_ok=True)
+            with suppress(FileNotFoundError):
+                part.rename(f"{aside}{suffix}")
+        # A log that was left behind would be replayed into the restored file.
+        part.unlink(missing_ok=True)
+    return aside
+
+
+def _publish(draft: Path, target: Path) -> None:
+    _sync(draft)
+    draft.replace(target)
+    _sync(target.parent)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
