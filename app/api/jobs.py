@@ -73,7 +73,7 @@ class JobList(BaseModel):
 
 @router.post("/train", status_code=202)
 def train(service: ServiceDep, body: TrainRequest | None = None) -> JobReply:
-    """Train a version, which goes live unless it is broken. Requests that would give one version share a job."""
+    """Train a version, which goes live unless it is broken. A burst of requests shares one job."""
     return JobReply.of(request_training(service.database, (body.tune_seconds if body else None) or 0.0))
 
 

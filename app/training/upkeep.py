@@ -76,7 +76,7 @@ class Upkeep:
 
 
 def drop_versions(service: Service, now: float) -> None:
-    """Delete versions past the limit, those whose erased users are overdue, and folders that nothing lists."""
+    """Delete versions past the limit or overdue after an erasure, and folders that nothing lists."""
     database = service.database
     with database.snapshot() as connection:
         store = open_store(service.settings, read_state(connection).database_id)
@@ -123,7 +123,7 @@ def _doomed(connection: Connection, now: float) -> tuple[list[str], VersionRow |
 
 
 def _sweep(service: Service, store: VersionStore) -> None:
-    """The folders are listed first: with no run under way after that, none of them is still to be recorded."""
+    """Folders are listed first: with no run under way after that, none of them is still to be recorded."""
     folders = set(store.names())
     with service.database.snapshot() as connection:
         listed = {row.name for row in versions.list_versions(connection)}

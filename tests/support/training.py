@@ -1,8 +1,18 @@
 """Runs jobs in the test's own process, which saves starting a trainer."""
 
+import time
+
+import numpy as np
+
 from app.db import jobs
+from app.db.config import patch_configuration
+from app.db.feedback import write_feedback
+from app.records import FeedbackRow
 from app.training.handlers import execute
-from app.training.schedule import request_training
+from app.training.schedule import Scheduler, Situation, request_training
+from tests.support.planted import planted
+
+QUICK_MEMBERS = {"bias": {"kind": "bias"}, "cf": {"kind": "user_knn"}}
 
 
 def run_jobs(service, progress=lambda share, stage: None):
@@ -28,3 +38,37 @@ def train(service, tune_seconds=0.0):
     job = run_jobs(service)[-1]
     assert job.status == "succeeded", job.error
     return job
+
+
+def configure(service, **changes):
+    with service.database.write() as connection:
+        patch_configuration(connection, changes)
+
+
+def rate(service, *rows):
+    """Write `(user, item, rating)` rows."""
+    with service.database.write() as connection:
+        write_feedback(connection, [FeedbackRow(user=u, item=i, rating=float(r)) for u, i, r in rows])
+
+
+def plant(service, shuffled=False):
+    """Store the planted ratings, under two quick members. Shuffling replaces them with noise."""
+    log = planted().log
+    values = np.random.default_rng(0).permutation(log.values) if shuffled else log.values
+    configure(service, models=QUICK_MEMBERS, evaluation={"split": "random"})
+    rate(service, *zip(log.users.tolist(), log.items.tolist(), values.tolist(), strict=True))
+
+
+def situation(service):
+    with service.database.snapshot() as connection:
+        return Situation.read(connection)
+
+
+def retrain(service, after=0):
+    """What the trainer would do by itself this many seconds from now: the job as it ended, or None."""
+    return Scheduler(service.database).step(time.time() + after) and run_jobs(service)[-1]
+
+
+def expire_leases(database):
+    with database.write() as connection:
+        connection.execute(jobs.jobs.update().where(jobs.jobs.c.lane.is_not(None)).values(lease_until=0))
