@@ -1,13 +1,20 @@
-"""The members that `models: null` stands for."""
+"""The members that `models: null` stands for. Each kind picks its own sizes from the data."""
 
 from models.base import Config
 from models.baselines.bias import BiasConfig
 from models.baselines.popular import PopularConfig, TrendingConfig
 from models.dataset import Dataset
+from models.factors.implicit_als import ImplicitAlsConfig
+from models.linear.ease import EaseConfig
+from models.linear.sequence import SequenceConfig
+from models.neighbors.item_knn import ItemKnnConfig
 
 
-def default_members(data: Dataset, memory: int) -> dict[str, Config]:
-    members: list[Config] = [TrendingConfig() if data.dated else PopularConfig()]
+def default_members(data: Dataset) -> dict[str, Config]:
+    """Every kind that the data gives something to learn from; the weights then decide which of them count."""
+    members: list[Config] = [EaseConfig(), ImplicitAlsConfig(), ItemKnnConfig(), PopularConfig()]
+    if data.dated:
+        members += [SequenceConfig(), TrendingConfig()]
     if len(data.rated.values):
-        members.append(BiasConfig())
+        members.insert(0, BiasConfig())
     return {config.kind: config for config in members}

@@ -58,7 +58,7 @@ def train(observations: Observations, plan: Plan, run: Run, mapper: Mapper = map
 def first_fit(held: Split, members: Mapping[str, Config] | None, run: Run, mapper: Mapper = map) -> Trial:
     """Fit on the split's training rows, and learn the weights on its validation half."""
     run = replace(run, seed=held.seed, validation=held.validation.ratings)
-    members = members or default_members(held.train, run.memory)
+    members = members or default_members(held.train)
     hybrid, seconds = fit_hybrid(held.train, members, Blends({}, {}), run.part(0, 0.9), mapper)
     return weigh(held, hybrid, seconds, run)
 
@@ -66,7 +66,7 @@ def first_fit(held: Split, members: Mapping[str, Config] | None, run: Run, mappe
 def weigh(held: Split, hybrid: Hybrid, fit_seconds: dict[str, float], run: Run) -> Trial:
     """Learn the weights of members that were fitted on the split's training rows."""
     validation = Validation.measure(hybrid, held.train, held.validation, run.threads)
-    learned = learn_weights(hybrid, validation, replace(run, seed=held.seed))
+    learned = learn_weights(hybrid, validation, held.protocol, replace(run, seed=held.seed))
     return Trial(held, replace(hybrid, learned=learned), validation, fit_seconds)
 
 

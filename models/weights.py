@@ -1,29 +1,31 @@
 """Learning both blends' weights on the validation rows."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from models.arrays import Floats
+from models.arrays import Bools, Floats
 from models.base import Run
 from models.evaluation.metrics import ndcg
+from models.evaluation.splits import Protocol
 from models.hybrid import Blends, Hybrid
 from models.parallel import map_in_threads
 from models.validation import Validation
 
 # A smaller weight changes nothing that can be measured, and at 0 a member costs a request nothing.
 _SMALLEST_WEIGHT = 0.03
-# Imagined rows that favour equal weights, so that a handful of real ones cannot decide.
-_PRIOR_ROWS = 2
-_FEWEST_RANKED_USERS = 20
+# Imagined rows and users that favour equal weights, so that a handful of real ones cannot decide.
+_PRIOR_ROWS, _PRIOR_USERS = 2, 30
+_PRICE_OF_STEADINESS = 0.03
 # Places past the tenth say more about which weights are better, with the same users.
 _SEARCH_LENGTH = 20
 _ROUNDS, _DRAWS, _KEPT = 6, 64, 10
 
 
-def learn_weights(hybrid: Hybrid, validation: Validation, run: Run) -> Blends:
-    predictors, rankers = hybrid.names("rating"), hybrid.names("ranking")
+def learn_weights(hybrid: Hybrid, validation: Validation, protocol: Protocol, run: Run) -> Blends:
     return Blends(
-        _named(predictors, _rating_weights(predictors, validation)),
-        _named(rankers, _ranking_weights(rankers, validation, run)),
+        _named(hybrid.names("rating"), _rating_weights(hybrid.names("rating"), validation)),
+        _named(hybrid.names("ranking"), _ranking_weights(hybrid, validation, protocol, run)),
     )
 
 
@@ -48,26 +50,37 @@ def _rating_weights(names: list[str], validation: Validation) -> Floats:
     return np.asarray(nnls(system, np.eye(1, len(system), len(system) - 1)[0])[0])
 
 
-def _ranking_weights(names: list[str], validation: Validation, run: Run) -> Floats:
-    """The cross-entropy method: draw weights, move to the mean of the best, and draw closer.
-
-    nDCG is a step function with many chance peaks, and a mean of good draws generalises better than the best.
-    """
-    relevant = validation.candidates.relevant
-    centre: Floats = np.ones(len(names))
-    if len(names) < 2:
-        return centre
-    if len(relevant) < _FEWEST_RANKED_USERS:
-        return centre
+def _ranking_weights(hybrid: Hybrid, validation: Validation, protocol: Protocol, run: Run) -> Floats:
+    names, relevant = hybrid.names("ranking"), validation.candidates.relevant
+    equal = np.full(len(names), 1 / max(len(names), 1))
+    if len(names) < 2 or not len(relevant):
+        return equal
 
     def gain(weights: Floats) -> float:
         found = validation.found(dict(zip(names, weights, strict=True)), _SEARCH_LENGTH)
         return float(ndcg(found, relevant).mean())
 
+    best = _search(gain, np.ones(len(names), np.bool_), run)
+    lasting = np.array([not getattr(hybrid.model(name).config, "recent", None) for name in names])
+    if protocol == "latest" and lasting.any() and not lasting.all():
+        # A user's latest rows mostly continue one visit, which flatters the members that follow the last few
+        # items. Whoever returns later is served by the others, so lean on those as far as it costs little.
+        steady, enough = _search(gain, lasting, run), (1 - _PRICE_OF_STEADINESS) * gain(best)
+        mixes = (best + share * (steady - best) for share in np.linspace(0.5, 0, 11))
+        best = next(mix for mix in mixes if gain(mix) >= enough)
+    return best + (equal - best) * _PRIOR_USERS / (_PRIOR_USERS + len(relevant))
+
+
+def _search(gain: Callable[[Floats], float], allowed: Bools, run: Run) -> Floats:
+    """The cross-entropy method: draw weights, move to the mean of the best, and draw closer.
+
+    nDCG is a step function with many chance peaks, and a mean of good draws generalises better than the best.
+    """
     rng = np.random.default_rng(run.seed)
-    centre /= len(names)
-    for round_ in range(_ROUNDS):
-        draws = rng.dirichlet(centre * len(names) * 0.6 * 1.8**round_ + 0.05, _DRAWS)
+    centre: Floats = allowed / allowed.sum()
+    draws = np.zeros((_DRAWS, len(allowed)))
+    for turn in range(_ROUNDS):
+        draws[:, allowed] = rng.dirichlet(centre[allowed] * allowed.sum() * 0.6 * 1.8**turn + 0.05, _DRAWS)
         gains = np.array(map_in_threads(gain, draws, run.threads))
         centre = draws[np.argsort(-gains, kind="stable")[:_KEPT]].mean(axis=0)
     return centre
