@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from models.arrays import Ints
-from models.base import Run, Task
+from models.base import Model, Run, Task
 from models.dataset import Dataset
 from models.evaluation.facts import array_bytes, data_facts, item_map
 from models.evaluation.schema import Facts, ItemMap, Member
@@ -93,7 +93,6 @@ def _member(trial: Trial, name: str, tallies: dict[Task, dict[str, Tally]]) -> M
         tally = tallies[task].get(name)
         return None if tally is None else 1e6 * tally.seconds / tally.by_group[0].sum()
 
-    curves = model.learning_curve().items()
     return Member(
         role="member" if name in trial.hybrid.members else "baseline",
         parameters=model.config.model_dump(mode="json"),
@@ -102,7 +101,10 @@ def _member(trial: Trial, name: str, tallies: dict[Task, dict[str, Tally]]) -> M
         memory_bytes=array_bytes(model),
         microseconds_per_rating=microseconds("rating"),
         microseconds_per_list=microseconds("ranking"),
-        learning_curve={
-            rows: rmse.tolist() for rows, rmse in curves if len(rmse) and np.isfinite(rmse).all()
-        },
+        learning_curve=learning_curve(model),
     )
+
+
+def learning_curve(model: Model[Any]) -> dict[str, list[float]]:
+    curves = model.learning_curve().items()
+    return {rows: rmse.tolist() for rows, rmse in curves if len(rmse) and np.isfinite(rmse).all()}

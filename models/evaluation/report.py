@@ -126,6 +126,5 @@ def _notes(task: Task, summary: Summary, first: Measurement) -> Iterator[str]:
         )
     elif HYBRID not in summary.metrics:
         yield f"{subject} come from the baselines alone: no member does this task."
-    elif baseline in summary.differences:
-        if max(gain * end for end in summary.differences[baseline][metric].interval) >= 0:
-            yield f"{subject} from the hybrid are not clearly better than those of the baseline {baseline}."
+    elif (gap := summary.differences.get(baseline)) and max(gain * end for end in gap[metric].interval) >= 0:
+        yield f"{subject} from the hybrid are not clearly better than those of the baseline {baseline}."

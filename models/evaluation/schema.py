@@ -119,10 +119,10 @@ class Slices(Part):
 
 
 class Member(Part):
-    """What was fitted, and what it cost. With folds, costs and weights are means and the rest is the first's."""
+    """What was fitted, and its cost. With folds, times and weights are means; the rest is the first's."""
 
-    role: Literal["member", "baseline", "alternative"]
-    """In the hybrid; there for comparison; or a point of a grid that another beat on validation rows."""
+    role: Literal["member", "baseline", "grid"]
+    """In the hybrid; there for comparison; or one point of a study's grid."""
     parameters: dict[str, Any]
     """With every automatic choice filled in."""
     weights: dict[str, float]
@@ -156,7 +156,7 @@ class MapItem(Part):
 
 
 class ItemMap(Part):
-    """How alike one member finds the most popular items, which are ordered so that alike ones are adjacent."""
+    """How alike one member finds the most popular items, in an order that puts alike ones together."""
 
     model: str
     items: list[MapItem]

@@ -1,0 +1,146 @@
+"""A report as headed tables of text, which Markdown and the terminal share."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from models.evaluation.schema import HYBRID, Difference, HoldOut, Report, Slices
+
+
+class Table(NamedTuple):
+    title: str
+    caption: str
+    columns: list[str]
+    rows: list[list[str]]
+
+
+class _Task(NamedTuple):
+    title: str
+    names: dict[str, str]  # of the metrics, the leading one first
+    better: int  # the sign of a gain in the leading metric
+    by_item: str  # the metric that is sliced by item popularity
+
+    @property
+    def lead(self) -> str:
+        return next(iter(self.names))
+
+
+def _named(*names: str) -> dict[str, str]:
+    return {name.lower().removesuffix(" %"): name for name in names}
+
+
+_TASKS = {
+    "ranking": _Task("Lists", _named("nDCG", "Precision", "Recall", "MAP", "MRR", "Coverage", "Novelty"), 1, "recall"),
+    "rating": _Task("Predicted ratings", _named("RMSE", "MSE", "MAE", "MAPE %", "SMAPE %", "Accuracy"), -1, "rmse"),
+}  # fmt: skip
+
+
+def title(report: Report) -> str:
+    return f"Report on version {report.model_version}" if report.model_version else "Study"
+
+
+def introduction(report: Report) -> str:
+    data, protocol = report.data, report.protocol
+    folds = f" in each of {protocol.folds} folds" if protocol.folds > 1 else ""
+    return (
+        f"Fitted on {protocol.train:,} pairs of {data.users:,} users and {data.items:,} items{folds}, with "
+        f"{data.feedback} feedback and seed {protocol.seed}. Every figure comes from test rows, which chose "
+        f"nothing. Intervals ({protocol.confidence:.0%}) come from resampling users."
+    )
+
+
+def tables(report: Report) -> Iterator[Table]:
+    for key, task in _TASKS.items():
+        figures = {name: dict(metrics) for name, metrics in getattr(report, key).items()}
+        ranked = {name: figures[name] for name in _best_first(figures, task)}
+        if ranked:
+            yield _comparison(report, key, ranked)
+            yield _metrics(task, ranked, report.protocol.k if key == "ranking" else None)
+            yield from _slices(task, list(ranked), getattr(report.slices, key))
+    if report.weight_curve.points:
+        first, second = report.weight_curve.between
+        rows = [[f"{point.weight:.1f}", f"{point.rmse:.4f}"] for point in report.weight_curve.points[::10]]
+        yield Table("Weight curve", f"A blend of {first} and {second} alone.", [first, "RMSE"], rows)
+    yield _members(report)
+
+
+def _best_first(figures: dict[str, dict[str, float]], task: _Task) -> list[str]:
+    return sorted(figures, key=lambda name: (-task.better * figures[name][task.lead], name != HYBRID))
+
+
+def _comparison(report: Report, key: str, figures: dict[str, dict[str, float]]) -> Table:
+    task, intervals, differences = (
+        _TASKS[key],
+        getattr(report.intervals, key),
+        getattr(report.differences, key),
+    )
+    held: HoldOut = getattr(report.protocol, key)
+    rows = [
+        [
+            name,
+            f"{metrics[task.lead]:.4f}",
+            "{:.4f} to {:.4f}".format(*intervals[name][task.lead]) if name in intervals else "",
+            _verdict(differences[name][task.lead], task) if name in differences else "",
+        ]
+        for name, metrics in figures.items()
+    ]
+    caption = (
+        f"Split: {held.split}. {held.test:,} test rows of {held.users:,} users; {held.validation:,} other rows "
+        f"made the choices. {'Higher' if task.better > 0 else 'Lower'} is better."
+    )
+    return Table(
+        task.title, caption, ["Model", task.names[task.lead], "Interval", "Against the hybrid"], rows
+    )
+
+
+def _verdict(difference: Difference, task: _Task) -> str:
+    low, high = difference.interval
+    verdict = "unclear" if low <= 0 <= high else "better" if task.better * low > 0 else "worse"
+    return f"{difference.value:+.4f} {verdict:<7}"
+
+
+def _metrics(task: _Task, figures: dict[str, dict[str, float]], k: int | None) -> Table:
+    others = list(task.names)[1:]
+    rows = [[name, *(f"{metrics[metric]:.4f}" for metric in others)] for name, metrics in figures.items()]
+    caption = f"Lists of {k}, from every item that the user has not seen." if k else ""
+    return Table(
+        f"{task.title}: other metrics", caption, ["Model", *map(task.names.__getitem__, others)], rows
+    )
+
+
+def _slices(task: _Task, names: list[str], slices: Slices) -> Iterator[Table]:
+    for parts, metric, by, counted in (
+        (slices.user_activity, task.lead, "user activity", "items that the user"),
+        (slices.item_popularity, task.by_item, "item popularity", "users that the item"),
+    ):
+        if len(parts) > 1:
+            rows = [[name, *(f"{part.metrics[name][metric]:.4f}" for part in parts)] for name in names]
+            yield Table(
+                f"{task.title}: {task.names[metric]} by {by}",
+                f"By the number of {counted} has in training.",
+                ["Model", *(part.label for part in parts)],
+                [*rows, ["(cases)", *(f"{part.size:,}" for part in parts)]],
+            )
+
+
+def _members(report: Report) -> Table:
+    def cell(value: float | None, form: str) -> str:
+        return "" if value is None else format(value, form)
+
+    rows = [
+        [
+            name,
+            *(cell(member.weights.get(task), ".0%") for task in _TASKS),
+            f"{member.fit_seconds:.2f}",
+            f"{member.memory_bytes / 1e6:,.1f}",
+            cell(member.microseconds_per_list, ",.0f"),
+            cell(member.microseconds_per_rating, ",.2f"),
+        ]
+        for name, member in report.members.items()
+    ]
+    columns = ["Model", "Lists", "Ratings", "Fit s", "MB", "µs/list", "µs/rating"]
+    return Table(
+        "Weights and costs",
+        "Each model's weight in the two blends. Scoring is timed in batches.",
+        columns,
+        rows,
+    )

@@ -1,0 +1,111 @@
+"""Running a study: every point of the grid on every fold, then each fold's hybrid of the best points."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import NamedTuple
+
+from models.base import Config, FitError, Run
+from models.defaults import default_members
+from models.evaluation.folds import Fold, Folds
+from models.evaluation.measurement import TASKS, Measurement, Questions, learning_curve, measure
+from models.evaluation.report import assemble
+from models.evaluation.schema import Report
+from models.pipeline import Mapper, first_fit, fit_hybrid
+from models.tuning import validation_losses
+
+
+class _Outcome(NamedTuple):
+    measurement: Measurement
+    protocol: str
+    loss: float  # on the validation rows: of ratings if they were asked for and predicted, else of lists
+
+
+def compare(folds: Folds, run: Run, mapper: Mapper = map) -> Report:
+    """The study's report. Its item map holds rows."""
+    study, numbers = folds.study, range(folds.study.n_folds)
+    questions = Questions(study.k, sorted({1, *study.activity_edges}))
+    judge, grid = _Judge(folds, questions), study.grid_points()
+    points = {label: config for each in grid.values() for label, config in each.items()}
+    grid_share = len(points) / (len(points) + len(folds.plan.models or "1"))
+
+    def run_all(tasks: Sequence[tuple[int, Mapping[str, Config] | None]], stage: Run) -> list[_Outcome]:
+        runs = [stage.part(place / len(tasks), (place + 1) / len(tasks)) for place in range(len(tasks))]
+        outcomes = []
+        for outcome, part in zip(mapper(judge, zip(tasks, runs, strict=True)), runs, strict=True):
+            part.progress(1.0)
+            outcomes.append(outcome)
+        return outcomes
+
+    cells = list(product(numbers, points))
+    alone = run_all([(number, {label: points[label]}) for number, label in cells], run.part(0, grid_share))
+    tried = dict(zip(cells, alone, strict=True))
+
+    def members(number: int) -> Mapping[str, Config] | None:
+        best = {
+            name: each[min(each, key=lambda label: tried[number, label].loss)] for name, each in grid.items()
+        }
+        return folds.plan.models and {**folds.plan.models, **best}
+
+    blended = run_all([(number, members(number)) for number in numbers], run.part(grid_share, 1))
+    measurements = [
+        _with_points(
+            blended[number].measurement, {label: tried[number, label].measurement for label in points}
+        )
+        for number in numbers
+    ]
+    return assemble(measurements, folds.names(blended[0].protocol), questions, folds.plan.evaluation.seed)
+
+
+@dataclass
+class _Judge:
+    """Fits and measures some members on one fold. Tasks come fold by fold, so it keeps the last one built."""
+
+    folds: Folds
+    questions: Questions
+    _built: dict[int, Fold] = field(default_factory=dict)
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_built": {}}
+
+    def __call__(self, task: tuple[tuple[int, Mapping[str, Config] | None], Run]) -> _Outcome:
+        (number, members), run = task
+        fold = self._built.get(number) or self.folds.build(number, run.threads)
+        self._built = {number: fold}
+        tasks = self.folds.study.tasks
+        members = members or default_members(fold.split.train)
+        able = {name: config for name, config in members.items() if config.tasks & set(tasks)}
+        if not able:
+            raise FitError(f"tasks: none of the models {', '.join(members)} does {tasks[0]}.")
+        first = first_fit(fold.split, able, run.part(0, 0.45))
+        losses = validation_losses(first, first.hybrid.learned)
+        loss = next((losses[task] for task in TASKS if task in tasks and task in losses), 0.0)
+        if fold.whole is None:
+            return _Outcome(measure(first, self.questions, run.part(0.45, 1)), fold.split.protocol, loss)
+
+        resolved = {name: model.config for name, model in first.hybrid.members.items()}
+        refit = replace(run.part(0.45, 0.9), seed=fold.split.seed)
+        hybrid, seconds = fit_hybrid(fold.whole, resolved, first.hybrid.learned, refit)
+        second = replace(
+            first, split=replace(fold.split, train=fold.whole), hybrid=hybrid, fit_seconds=seconds
+        )
+        measured = measure(second, self.questions, run.part(0.9, 1))
+        # Only the first fit had validation rows to draw a curve on.
+        for name, model in first.hybrid.members.items():
+            curve = {"learning_curve": learning_curve(model)}
+            measured.members[name] = measured.members[name].model_copy(update=curve)
+        return _Outcome(measured, fold.split.protocol, loss)
+
+
+def _with_points(blended: Measurement, points: Mapping[str, Measurement]) -> Measurement:
+    """Add the grid's points, each measured alone, beside the hybrid and its members."""
+    tallies = {
+        task: blended.tallies[task]
+        | {label: each.tallies[task][label] for label, each in points.items() if label in each.tallies[task]}
+        for task in TASKS
+    }
+    members = {
+        label: each.members[label].model_copy(update={"role": "grid", "weights": {}})
+        for label, each in points.items()
+    }
+    return replace(blended, tallies=tallies, members=blended.members | members)
