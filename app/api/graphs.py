@@ -24,7 +24,7 @@ def _add_routes(graph: Graph, between: str) -> None:
     @router.post(
         f"/{graph}",
         name=f"add_{graph}",
-        description=f"Store up to 10,000 edges between {between}, all or nothing. A pair keeps its last weight.",
+        description=f"Store up to 10,000 edges between {between}. A pair keeps its last weight.",
     )
     def add(batch: EdgeBatch, service: ServiceDep) -> Counts:
         with service.database.write() as connection:

@@ -70,10 +70,6 @@ def upsert_rows(connection: Connection, table: Table, columns: Columns, add: boo
     _insert(connection, table, columns, f"ON CONFLICT ({', '.join(key)}) DO UPDATE SET {changes}")
 
 
-def by_column(names: Iterable[str], rows: Sequence[Mapping[str, Any]]) -> Columns:
-    return {name: [row[name] for row in rows] for name in names}
-
-
 def _insert(connection: Connection, table: Table, columns: Columns, on_conflict: str) -> None:
     length, width = _length(columns), len(columns)
     if not length:

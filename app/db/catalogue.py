@@ -4,9 +4,9 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, select
 
-from app.db.bulk import among, by_column, insert_rows, upsert_rows
+from app.db.bulk import among, insert_rows, upsert_rows
 from app.db.counts import Counts
 from app.db.keys import take_keys
 from app.db.state import advance_catalogue, count_changes
@@ -33,12 +33,12 @@ def upsert_users(connection: Connection, records: Sequence[User], replace: bool 
     return _upsert(connection, "user", records, replace)
 
 
-def items_changed_since(connection: Connection, revision: int) -> Sequence[Row[Any]]:
+def items_changed_since(connection: Connection, revision: int) -> Sequence[Any]:
     """The items that were created or changed after that revision of the state, in no set order."""
     return connection.execute(select(items).where(items.c.revision > revision)).all()
 
 
-def tombstones_since(connection: Connection, side: Side, revision: int = 0) -> Sequence[Row[Any]]:
+def tombstones_since(connection: Connection, side: Side, revision: int = 0) -> Sequence[Any]:
     """The key, revision and time of each user or item that was deleted after that revision of the state."""
     query = select(tombstones.c.key, tombstones.c.revision, tombstones.c.time)
     return connection.execute(query.where(tombstones.c.side == side, tombstones.c.revision > revision)).all()
@@ -77,8 +77,8 @@ def _upsert(connection: Connection, side: Side, records: Sequence[Item | User], 
     keys.update(zip(added, take_keys(connection, side, len(added)), strict=True))
     revision = advance_catalogue(connection) if side == "item" else None
     for write, group in ((insert_rows, added), (upsert_rows, replaced)):
-        columns = {"key": [keys[id_] for id_ in group], "id": group}
-        columns |= by_column(blank, [merged[id_] for id_ in group])
+        columns = {name: [merged[id_][name] for id_ in group] for name in blank}
+        columns |= {"key": [keys[id_] for id_ in group], "id": group}
         if side == "item":
             columns["revision"] = [revision] * len(group)
             columns["search_text"] = [title and searchable(title) for title in columns["title"]]

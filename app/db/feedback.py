@@ -26,7 +26,7 @@ def write_feedback(connection: Connection, rows: Sequence[FeedbackRow]) -> Feedb
     values = np.array([row.rating for row in rows], np.float64)
     rated = ~np.isnan(values)
     if rated.any():
-        _check_scale(connection, values)
+        check_scale(connection, values)
     # Read while holding the lock, so that of two writers the later one has the later time.
     present = now()
     times = np.array([min(present, to_micros(row.timestamp)) if row.timestamp else present for row in rows])
@@ -51,7 +51,7 @@ def merge_ratings(
     """
     if not (given := len(who)):
         return Counts()
-    _check_scale(connection, values)
+    check_scale(connection, values)
     kept = _last_of_each(np.lexsort((times, what, who)), who, what)
     rows = {"user_key": who[kept], "item_key": what[kept], "rating": values[kept], "time": times[kept]}
     places, (old_values, old_times) = _stored(connection, ratings, rows, rating=np.float64, time=np.int64)
@@ -97,7 +97,8 @@ def record_changes(connection: Connection, who: Column, tally: Tally) -> None:
         count_changes(connection, len(who))
 
 
-def _check_scale(connection: Connection, values: Column) -> None:
+def check_scale(connection: Connection, values: Column) -> None:
+    """Refuse a value outside the configured `rating_scale`. NaN, an event, passes."""
     if scale := read_configuration(connection).rating_scale:
         low, high = scale
         for place in np.flatnonzero((values < low) | (values > high))[:1]:

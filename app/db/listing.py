@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, Row, Table, literal, null, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Table, literal, null, select, tuple_
 
 from app.db.graphs import SIDE_OF
 from app.db.keys import find_ids, key_of
@@ -66,7 +66,7 @@ def page_feedback(
     after = read_cursor(cursor, _FeedbackPlace, (0, 0, "", 0))
     user_key = None if user is None else key_of(connection, "user", user)
     item_key = None if item is None else key_of(connection, "item", item)
-    rows: list[Row[Any]] = []
+    rows: list[Any] = []
     for name, table, details in (
         ("rating", ratings, (literal("").label("event"), ratings.c.time, ratings.c.rating)),
         ("event", events, (events.c.event, events.c.time, null().label("rating"))),
@@ -118,12 +118,12 @@ def edges_at(connection: Connection, graph: Graph, key: int) -> list[StoredEdge]
     return _named(connection, graph, list(connection.execute(query.order_by(*table.primary_key))))
 
 
-def _named(connection: Connection, graph: Graph, rows: list[Row[Any]]) -> list[StoredEdge]:
+def _named(connection: Connection, graph: Graph, rows: list[Any]) -> list[StoredEdge]:
     ids = find_ids(connection, SIDE_OF[graph], {end for row in rows for end in row[:2]})
     return [
         StoredEdge(source=ids[source], target=ids[target], weight=weight) for source, target, weight in rows
     ]
 
 
-def _place(row: Row[Any]) -> tuple[Any, ...]:
+def _place(row: Any) -> tuple[Any, ...]:
     return tuple(row[:4])

@@ -43,10 +43,10 @@ def erase_user(connection: Connection, user: str) -> None:
 
 
 def _delete_feedback(connection: Connection, user: int | None, item: int | None) -> Deleted:
-    counts = []
-    tally, changed = Tally(), []
+    tally, counts = Tally(), []
+    changed: list[int] = []
     for table, detail, count in ((ratings, "rating", tally.ratings), (events, "event", tally.events)):
-        query = select(table.c["user_key", detail, "time"]).where(feedback_of(table, user, item))
+        query = select(table.c.user_key, table.c[detail], table.c.time).where(feedback_of(table, user, item))
         rows = connection.execute(query).all()
         counts.append(len(rows))
         if rows:
