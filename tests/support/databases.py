@@ -15,14 +15,15 @@ from app.db.engines import SQLITE_FILE
 from app.settings import Settings
 
 # Nothing here has to survive a power cut.
-SERVER_OPTIONS = "-c listen_addresses='' -c fsync=off -c shared_buffers=32MB -c autovacuum=off"
+FOR_TESTS = "-c fsync=off -c shared_buffers=32MB -c autovacuum=off"
 
 
 class PostgresServer:
     """A throw-away server that listens on a socket in its own folder. Tests may `stop` and `start` it."""
 
-    def __init__(self, binaries):
+    def __init__(self, binaries, options=FOR_TESTS):
         self.binaries = binaries
+        self.options = options
         # Not under pytest's folder: that one is closed to other users, and a socket's path must be short.
         self.folder = Path(tempfile.mkdtemp(prefix="medley-pg-"))
         self.owner = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
@@ -33,8 +34,16 @@ class PostgresServer:
             "initdb", "--username=medley", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"
         )
 
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop("immediate")
+        shutil.rmtree(self.folder)
+
     def start(self):
-        self._run("pg_ctl", "start", "--log=log", "-o", f"-k {self.folder} {SERVER_OPTIONS}")
+        self._run("pg_ctl", "start", "--log=log", "-o", f"-k {self.folder} -h '' {self.options}")
 
     def stop(self, mode="fast"):
         self._run("pg_ctl", "stop", f"--mode={mode}")
@@ -83,11 +92,8 @@ def postgres():
     binaries = find_postgres()
     if binaries is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL's initdb is not installed")
-    server = PostgresServer(binaries)
-    server.start()
-    yield server
-    server.stop("immediate")
-    shutil.rmtree(server.folder)
+    with PostgresServer(binaries) as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

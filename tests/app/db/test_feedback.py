@@ -32,7 +32,7 @@ def revisions(connection):
 
 
 def random_step(connection, random, expected):
-    """Changes the database, and returns what it should then hold: rows (user, item, rating or event, time)."""
+    """Changes the database, and returns the rows that it should hold: (user, item, rating or event, time)."""
     size = random.choice([1, 3, 20, 400])
     who, what = ([str(id_) for id_ in random.integers(count, size=size)] for count in (12, 25))
     keys = keys_for(connection, "user", who), keys_for(connection, "item", what)
