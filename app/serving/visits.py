@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from app.db import feedback
+from app.db.feedback import check_scale
 from app.db.serving import Standing
 from app.records import DEFAULT_EVENT, SECOND, to_micros
 from app.serving.histories import event_rules, folded, history_of, stored_log
@@ -56,7 +56,7 @@ def _with_visit(
 ) -> Histories:
     """The user's history as it would be if the visit were stored."""
     values = np.array([row.rating for row in rows], np.float64)
-    feedback.check_scale(connection, values)
+    check_scale(connection, values)
     now, events = time.time(), event_rules(live)
     times = [
         min(now, to_micros(row.timestamp) / SECOND) if row.timestamp else now + place / 1000
