@@ -63,6 +63,7 @@ class Config(BaseModel, ABC):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
     tasks: ClassVar[frozenset[Task]]
+    personal: ClassVar[bool] = True  # whether users get different lists
     # Parameters that only change how a profile is read. Members that differ in nothing else share one fit.
     view_parameters: ClassVar[frozenset[str]] = frozenset()
 
@@ -97,7 +98,7 @@ class Model(ABC, Generic[Q]):
         """Ranking scores in a new float32 array, users by items (all of them by default)."""
 
     def predict(self, users: Q, who: Ints, items: Ints) -> Floats:
-        """Unclipped float32 ratings of `items[k]` by the batch's user `who[k]`, for int32 pairs in any order."""
+        """Unclipped float32 ratings of `items[k]` by the batch's user `who[k]`; both int32, in any order."""
         raise NotImplementedError(f"{self.config.kind} ranks items and predicts no ratings")
 
     def predict_all(self, users: Q, items: Ints | None = None) -> Floats:

@@ -110,11 +110,12 @@ def _as_typed(value: np.floating) -> float:
 def _step(levels: Floats, low: float, high: float) -> float:
     if high <= low:
         return 1.0
-    distances = np.append(levels, high).astype(np.float64) - low
+    distances = np.append(levels[:: 1 + len(levels) // 1000], high).astype(np.float64) - low
     for steps in range(1, _MOST_STEPS + 1):
         step = (high - low) / steps
         if np.allclose(distances / step, np.round(distances / step), rtol=0, atol=1e-3):
-            return min(step, 1.0) if step.is_integer() else step
+            # Stars go by ones, also where nobody has given a 2 or a 4 yet.
+            return 1.0 if step.is_integer() and high - low <= 10 else step
     return (high - low) / 20
 
 

@@ -14,7 +14,7 @@ from models.validation import Validation
 
 # A smaller weight changes nothing that can be measured, and at 0 a member costs a request nothing.
 _SMALLEST_WEIGHT = 0.03
-# Imagined rows and users that favour equal weights, so that a handful of real ones cannot decide.
+# Imagined rows and users that favour the starting weights, so that a handful of real ones cannot decide.
 _PRIOR_ROWS, _PRIOR_USERS = 2, 30
 _PRICE_OF_STEADINESS = 0.03
 # Places past the tenth say more about which weights are better, with the same users.
@@ -52,9 +52,10 @@ def _rating_weights(names: list[str], validation: Validation) -> Floats:
 
 def _ranking_weights(hybrid: Hybrid, validation: Validation, protocol: Protocol, run: Run) -> Floats:
     names, relevant = hybrid.names("ranking"), validation.candidates.relevant
-    equal = np.full(len(names), 1 / max(len(names), 1))
+    # Until the data says otherwise, personal members count equally and the others only break ties.
+    prior = np.array([1.0 if hybrid.model(name).config.personal else 0.2 for name in names])
     if len(names) < 2 or not len(relevant):
-        return equal
+        return prior
 
     def gain(weights: Floats) -> float:
         found = validation.found(dict(zip(names, weights, strict=True)), _SEARCH_LENGTH)
@@ -68,7 +69,7 @@ def _ranking_weights(hybrid: Hybrid, validation: Validation, protocol: Protocol,
         steady, enough = _search(gain, lasting, run), (1 - _PRICE_OF_STEADINESS) * gain(best)
         mixes = (best + share * (steady - best) for share in np.linspace(0.5, 0, 11))
         best = next(mix for mix in mixes if gain(mix) >= enough)
-    return best + (equal - best) * _PRIOR_USERS / (_PRIOR_USERS + len(relevant))
+    return best + (prior / prior.sum() - best) * _PRIOR_USERS / (_PRIOR_USERS + len(relevant))
 
 
 def _search(gain: Callable[[Floats], float], allowed: Bools, run: Run) -> Floats:

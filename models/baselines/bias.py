@@ -58,6 +58,7 @@ class BiasConfig(Config):
     """`mu + b_u + b_i`, the offsets fitted in turn by damped means (Koren, 2010)."""
 
     tasks = BOTH_TASKS
+    personal = False
     kind: Literal["bias"] = "bias"
     user_damping: Annotated[float, Field(ge=0), Tune(0.5, 50)] = 5.0
     """Imagined ratings at the expected value, which pull a user's offset towards 0."""

@@ -21,6 +21,7 @@ class ItemMeanConfig(Config):
     """The item's mean rating, or the global mean for an item that nobody rated."""
 
     tasks = BOTH_TASKS
+    personal = False
     kind: Literal["item_mean"] = "item_mean"
 
     def fit(self, data: Dataset, run: Run) -> ItemMean:

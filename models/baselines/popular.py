@@ -31,6 +31,7 @@ class PopularConfig(Config):
     """Ranks items by their number of hits."""
 
     tasks = RANKING
+    personal = False
     kind: Literal["popular"] = "popular"
 
     def fit(self, data: Dataset, run: Run) -> SharedScores:
@@ -42,6 +43,7 @@ class TrendingConfig(Config):
     """Ranks items by their hits, each halved for every half-life of age. Without times it is `popular`."""
 
     tasks = RANKING
+    personal = False
     kind: Literal["trending"] = "trending"
     half_life_days: Annotated[float | None, Field(gt=0), Tune(0.25, 365)] = None
     """The age at which a hit counts half."""

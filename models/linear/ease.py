@@ -58,7 +58,7 @@ class EaseConfig(Config):
                 "kept": self.kept or weights_per_item(chosen, 300),
             }
         )
-        head = np.sort(np.argsort(-counts, kind="stable")[: min(chosen, config.items or 0)])
+        head = np.sort(np.argsort(-counts, kind="stable")[: min(chosen, config.items or 0)]).astype(np.int32)
         weights = config._regress(rows, head, data.n_items, side, run)
         if len(head) < chosen:
             weights = _with_tail(weights, head, data, min(_TAIL_NEIGHBORS, config.kept or 1), run)
@@ -85,12 +85,10 @@ class EaseConfig(Config):
             block = inverse.block(start)
             block *= target_scales
             np.fill_diagonal(block[:, start:], 0)
-            sizes = np.abs(block)
-            place = max(len(head) - 1 - (self.kept or 0), 0)
-            entries = np.flatnonzero(sizes > np.partition(sizes, place)[:, place, None])
-            sources, targets = np.divmod(entries, len(head))
-            weights = block.ravel()[entries] / roots[start + sources]
-            return np.bincount(sources, minlength=len(block)), head[targets].astype(np.int32), weights
+            dropped = max(len(head) - (self.kept or 1), 0)
+            targets = np.sort(np.argpartition(np.abs(block), dropped)[:, dropped:])
+            weights = np.take_along_axis(block, targets, axis=1) / roots[start : start + BLOCK, None]
+            return np.count_nonzero(weights, axis=1), head[targets[weights != 0]], weights[weights != 0]
 
         parts = map_in_threads(largest, range(0, len(head), BLOCK), run.threads)
         kept, targets, weights = (np.concatenate(column) for column in zip(*parts, strict=True))

@@ -19,8 +19,7 @@ from models.top import top_items
 from tests.support.planted import dataset, from_rows, planted
 
 PREDICTING = [kind for kind, config in KINDS.items() if "rating" in config.tasks]
-# The kinds that answer the same for everyone, or nearly.
-IMPERSONAL = {"item_mean", "normal", "bias", "popular", "trending"}
+IMPERSONAL = {kind for kind, config in KINDS.items() if not config.personal}
 
 every_kind = pytest.mark.parametrize("kind", KINDS)
 

@@ -1,0 +1,31 @@
+import numpy as np
+from numpy.testing import assert_allclose
+
+from models.base import Run
+from models.baselines.bias import BiasConfig
+from models.baselines.item_mean import ItemMeanConfig
+from models.baselines.popular import PopularConfig, TrendingConfig
+from tests.support.planted import DAY, dataset, from_rows, planted
+
+
+def test_item_means_count_a_zero_and_fall_back_to_the_global_mean():
+    data = dataset(from_rows([(0, 0, 0), (1, 0, 3), (0, 1, 6), (1, 1, np.nan)], n_items=3))
+    assert_allclose(ItemMeanConfig().fit(data, Run()).scores, [1.5, 6, 3])
+
+
+def test_bias_agrees_with_a_plain_version():
+    data = dataset(planted(50, 20, 8))
+    ratings = data.ratings.to_scipy(20).toarray()
+    rated, users = ratings > 0, np.zeros((50, 1))
+    mean = ratings[rated].mean()
+    for _ in range(5):
+        items = ((ratings - mean - users) * rated).sum(axis=0) / (rated.sum(axis=0) + 7)
+        users = ((ratings - mean - items) * rated).sum(axis=1, keepdims=True) / (8 + 2)
+    model = BiasConfig(user_damping=2, item_damping=7).fit(data, Run())
+    assert_allclose(model.score(model.encode(data.profiles)), mean + users + items, atol=0.01)
+
+
+def test_popular_counts_hits_and_trending_halves_them_by_age():
+    data = dataset(from_rows([(0, 0, 5, 0), (1, 0, 4, DAY), (2, 0, 1, DAY), (0, 1, 5, 2 * DAY)]))
+    assert_allclose(PopularConfig().fit(data, Run()).scores, [2, 1])
+    assert_allclose(TrendingConfig(half_life_days=1).fit(data, Run()).scores, [0.75, 1])
