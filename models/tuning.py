@@ -129,7 +129,7 @@ class _Search:
             return None
 
     def improved_by(self, fitted: _Fitted | None) -> bool:
-        """Tell the study how the last proposal did. A failed fit counts as the worst, so its region is shunned."""
+        """Tell the study how the last proposal did. A failed fit counts as the worst."""
         loss = fitted.loss if fitted else float("inf")
         self._study.tell(self._pending, loss)
         improved, self._least = loss < self._least, min(loss, self._least)
@@ -165,7 +165,7 @@ def _with_member(trial: Trial, name: str, fitted: _Fitted, run: Run) -> Trial:
 
 
 def _better(start: Trial, best: Trial, rival: Trial) -> Trial:
-    """The rival wins if it is behind the start in no task, and its relative gains over the best sum to more than 0."""
+    """The rival wins if it trails the start in no task, and its relative gains on the best sum above 0."""
     first, old, new = (validation_losses(trial, trial.hybrid.learned) for trial in (start, best, rival))
     gain = sum((old[task] - new[task]) / (abs(first[task]) or 1) for task in first)
     return rival if gain > 0 and all(new[task] <= first[task] for task in first) else best

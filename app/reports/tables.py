@@ -24,14 +24,14 @@ class _Task(NamedTuple):
         return next(iter(self.names))
 
 
-def _named(*names: str) -> dict[str, str]:
-    return {name.lower().removesuffix(" %"): name for name in names}
+def _named(names: str) -> dict[str, str]:
+    return {name.lower().removesuffix(" %"): name for name in names.split(", ")}
 
 
 _TASKS = {
-    "ranking": _Task("Lists", _named("nDCG", "Precision", "Recall", "MAP", "MRR", "Coverage", "Novelty"), 1, "recall"),
-    "rating": _Task("Predicted ratings", _named("RMSE", "MSE", "MAE", "MAPE %", "SMAPE %", "Accuracy"), -1, "rmse"),
-}  # fmt: skip
+    "ranking": _Task("Lists", _named("nDCG, Precision, Recall, MAP, MRR, Coverage, Novelty"), 1, "recall"),
+    "rating": _Task("Predicted ratings", _named("RMSE, MSE, MAE, MAPE %, SMAPE %, Accuracy"), -1, "rmse"),
+}
 
 
 def title(report: Report) -> str:
@@ -48,14 +48,18 @@ def introduction(report: Report) -> str:
     )
 
 
-def tables(report: Report) -> Iterator[Table]:
+def tables(report: Report, brief: bool = False) -> Iterator[Table]:
+    """`brief` gives only each task's comparison."""
     for key, task in _TASKS.items():
         figures = {name: dict(metrics) for name, metrics in getattr(report, key).items()}
         ranked = {name: figures[name] for name in _best_first(figures, task)}
         if ranked:
             yield _comparison(report, key, ranked)
+        if ranked and not brief:
             yield _metrics(task, ranked, report.protocol.k if key == "ranking" else None)
             yield from _slices(task, list(ranked), getattr(report.slices, key))
+    if brief:
+        return
     if report.weight_curve.points:
         first, second = report.weight_curve.between
         rows = [[f"{point.weight:.1f}", f"{point.rmse:.4f}"] for point in report.weight_curve.points[::10]]
@@ -84,8 +88,8 @@ def _comparison(report: Report, key: str, figures: dict[str, dict[str, float]]) 
         for name, metrics in figures.items()
     ]
     caption = (
-        f"Split: {held.split}. {held.test:,} test rows of {held.users:,} users; {held.validation:,} other rows "
-        f"made the choices. {'Higher' if task.better > 0 else 'Lower'} is better."
+        f"Split: {held.split}. {held.test:,} test rows of {held.users:,} users; {held.validation:,} other "
+        f"rows made the choices. {'Higher' if task.better > 0 else 'Lower'} is better."
     )
     return Table(
         task.title, caption, ["Model", task.names[task.lead], "Interval", "Against the hybrid"], rows
@@ -94,8 +98,9 @@ def _comparison(report: Report, key: str, figures: dict[str, dict[str, float]]) 
 
 def _verdict(difference: Difference, task: _Task) -> str:
     low, high = difference.interval
-    verdict = "unclear" if low <= 0 <= high else "better" if task.better * low > 0 else "worse"
-    return f"{difference.value:+.4f} {verdict:<7}"
+    if low <= 0 <= high:
+        return "same" if low == high else f"unclear {difference.value:+.4f}"
+    return f"{'better' if task.better * low > 0 else 'worse'} {difference.value:+.4f}"
 
 
 def _metrics(task: _Task, figures: dict[str, dict[str, float]], k: int | None) -> Table:

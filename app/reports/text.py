@@ -5,7 +5,7 @@ import re
 from app.reports.tables import introduction, tables, title
 from models.evaluation.schema import Report
 
-# Names hold only letters, digits and `_.-`, and an underscore inside a word has no meaning.
+# An underscore inside a word is no markup, and escaping it would make every name hard to read.
 _MARKUP = re.compile(r"[\\`*<>\[\]|]|(?<![^\W_])_|_(?![^\W_])")
 
 
@@ -14,8 +14,7 @@ def as_markdown(report: Report) -> str:
     for table in tables(report):
         rule = [":--", *["--:"] * (len(table.columns) - 1)]
         lines = [
-            f"| {' | '.join(_escaped(cell.strip()) for cell in row)} |"
-            for row in (table.columns, rule, *table.rows)
+            f"| {' | '.join(_escaped(cell) for cell in row)} |" for row in (table.columns, rule, *table.rows)
         ]
         blocks += [f"## {table.title}", _escaped(table.caption), "\n".join(lines)]
     return "\n\n".join(filter(None, blocks)) + "\n"
@@ -25,7 +24,7 @@ def _escaped(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", text)
 
 
-def print_report(report: Report) -> None:
+def print_report(report: Report, brief: bool = False) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -35,7 +34,7 @@ def print_report(report: Report) -> None:
     console.print(introduction(report))
     for note in report.notes:
         console.print(f"Note: {note}", style="yellow")
-    for table in tables(report):
+    for table in tables(report, brief):
         console.print(f"\n{table.title}", style="bold")
         if table.caption:
             console.print(table.caption, style="dim")

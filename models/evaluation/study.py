@@ -23,16 +23,12 @@ class Study(Strict):
     """A comparison of models that leaves the live version alone. What is left out is as configured."""
 
     model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {"models": {"cf": {"kind": "item_knn"}}, "grid": {"cf": {"neighbors": [10, 40]}}, "folds": 5}
-            ]
-        }
+        json_schema_extra={"examples": [{"grid": {"mf": {"factors": [8, 32]}}, "folds": 5}]}
     )
 
     models: Members | None = None
     """The members, as in the configuration."""
-    grid: dict[str, dict[str, Values] | Values] = {}
+    grid: dict[str, dict[str, Values] | Values] = Field(default={})
     """Values to try in every combination: `{"cf": {"neighbors": [10, 40]}}` for one model, or
     `{"neighbors": [10, 40]}` for each that has the parameter. Without `models`, a name is a kind."""
     split: SplitName | Literal["folds"] = "auto"
@@ -44,11 +40,11 @@ class Study(Strict):
     seed: Annotated[int, Field(ge=0, lt=2**32)] | None = None
     k: Annotated[int, Field(ge=1, le=100)] = LIST_LENGTH
     """The length of the lists."""
-    tasks: Annotated[list[Task], Field(min_length=1, max_length=2)] = ["rating", "ranking"]
+    tasks: list[Task] = Field(default=["rating", "ranking"], min_length=1, max_length=2)
     """Leaving out `ranking` saves most of the time."""
     ranked_users: Annotated[int, Field(ge=1, le=1_000_000)] = 10_000
     """Lists are measured on a sample of at most this many users. An `auto` split has training's limit."""
-    activity_edges: Annotated[list[Annotated[int, Field(ge=1, le=10**9)]], Field(max_length=50)] = list(EDGES)
+    activity_edges: list[Annotated[int, Field(ge=1, le=10**9)]] = Field(default=list(EDGES), max_length=50)
     """The numbers of training items at which slices of users begin. New users are always apart."""
     feedback: Feedback | Literal["auto"] | None = None
     rating_scale: tuple[Rating, Rating] | None = None

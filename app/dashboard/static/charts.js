@@ -66,7 +66,7 @@ export function intervalChart(rows, { xLabel }) {
         indexAxis: "y",
         interaction: { mode: "index", axis: "y", intersect: false },
         scales: {
-          x: axis(xLabel, { beginAtZero: false, grace: "4%", ticks: { maxTicksLimit: 7 } }),
+          x: axis(xLabel, { beginAtZero: false, ticks: { maxTicksLimit: 7 } }),
           y: { grid: { display: false }, ticks: { autoSkip: false } },
         },
         plugins: {
@@ -80,7 +80,7 @@ export function intervalChart(rows, { xLabel }) {
 
 /**
  * Lines through `series`: `{label, points: [[x, y], ...], colour?}`. A series of one point is a marker.
- * `categories` names the places 0, 1, ... of x, for slices and dates.
+ * `categories` names the places 0, 1, ... of x, for slices and dates; a name may be an array of lines.
  */
 export function lineChart(series, { xLabel, yLabel, categories, height = 280 }) {
   return figure(`${yLabel} by ${xLabel}`, height, (colour) => ({
@@ -89,7 +89,7 @@ export function lineChart(series, { xLabel, yLabel, categories, height = 280 }) 
       labels: categories,
       datasets: series.map((line, place) => ({
         label: line.label,
-        data: line.points.map(([x, y]) => ({ x: categories ? categories[x] : x, y })),
+        data: line.points.map(([x, y]) => ({ x, y })),
         borderColor: seriesColour(colour, line, place),
         backgroundColor: seriesColour(colour, line, place),
         borderWidth: 2,

@@ -4,7 +4,7 @@ const formatter = (options) => new Intl.NumberFormat("en", options).format;
 
 export const count = formatter({ maximumFractionDigits: 0 });
 export const brief = formatter({ maximumSignificantDigits: 3 });
-export const percent = formatter({ style: "percent", maximumSignificantDigits: 3 });
+export const percent = formatter({ style: "percent", maximumSignificantDigits: 2 });
 export const fixed = formatter({ minimumFractionDigits: 4, maximumFractionDigits: 4 });
 export const signed = formatter({ minimumFractionDigits: 4, maximumFractionDigits: 4, signDisplay: "always" });
 

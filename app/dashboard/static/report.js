@@ -23,10 +23,11 @@ const TASKS = {
   },
 };
 const METRIC_NAMES = {
-  ...{ ndcg: "nDCG", precision: "Precision", recall: "Recall", map: "MAP", mrr: "MRR" },
-  ...{ coverage: "Coverage", novelty: "Novelty", accuracy: "Accuracy" },
-  ...{ rmse: "RMSE", mse: "MSE", mae: "MAE", mape: "MAPE %", smape: "SMAPE %" },
+  ndcg: "nDCG", precision: "Precision", recall: "Recall", map: "MAP", mrr: "MRR",
+  coverage: "Coverage", novelty: "Novelty",
+  rmse: "RMSE", mse: "MSE", mae: "MAE", mape: "MAPE %", smape: "SMAPE %", accuracy: "Accuracy",
 };
+const BASELINES = ["item_mean", "bias", "popular", "trending"];
 // More lines than this cannot be told apart.
 const MOST_LINES = 6;
 
@@ -61,7 +62,8 @@ function difference(report, task, name) {
   const found = report.differences[task][name]?.[lead];
   if (!found) return "";
   const [low, high] = found.interval;
-  const verdict = low <= 0 && high >= 0 ? "unclear" : better * found.value > 0 ? "better" : "worse";
+  const even = low === high ? "same" : "unclear";
+  const verdict = low <= 0 && high >= 0 ? even : better * found.value > 0 ? "better" : "worse";
   const badge = element("span", { className: `badge ${verdict}` }, verdict);
   return element("span", { title: span(found.interval, signed) }, `${signed(found.value)} `, badge);
 }
@@ -75,7 +77,7 @@ function sliceCard(report, task, by, metric, title, xLabel) {
     .filter((name) => name in report[task])
     .slice(0, MOST_LINES)
     .map((name) => ({ label: name, points: slices.map((slice, x) => [x, slice.metrics[name][metric]]) }));
-  const categories = slices.map((slice) => `${slice.label} (${count(slice.size)})`);
+  const categories = slices.map((slice) => [slice.label, `(${count(slice.size)})`]);
   const chart = lineChart(series, { xLabel, yLabel: METRIC_NAMES[metric], categories });
   return card(title, "In brackets, how many cases each point rests on.", chart);
 }
@@ -97,7 +99,8 @@ function learningCards(report) {
       label,
       points: values.map((value, epoch) => [epoch + 1, value]),
     }));
-    return card(`Learning curve of ${name}`, "RMSE after each epoch.", lineChart(series, { xLabel: "Epoch", yLabel: "RMSE" }));
+    const chart = lineChart(series, { xLabel: "Epoch", yLabel: "RMSE" });
+    return card(`Learning curve of ${name}`, "RMSE after each epoch.", chart);
   });
 }
 
@@ -110,13 +113,14 @@ function taskSection(report, task) {
     label: name,
     value: report[task][name][lead],
     interval: report.intervals[task][name]?.[lead],
-    colour: name === "hybrid" ? 0 : report.members[name].role === "member" ? 2 : 1,
+    colour: name === "hybrid" ? 0 : BASELINES.includes(name) ? 1 : 2,
   }));
   const rows = names.map((name) => [
     name,
     ...metrics.map((metric) => fixed(report[task][name][metric])),
     difference(report, task, name),
   ]);
+  const columns = metrics.map((metric) => METRIC_NAMES[metric]);
   const protocol =
     `Split: ${split}. ${count(test)} test rows of ${count(users)} users, which chose nothing; ` +
     `${count(validation)} other rows chose the weights and parameters.`;
@@ -129,7 +133,7 @@ function taskSection(report, task) {
       `${better > 0 ? "Higher" : "Lower"} is better. Lines are ${level} intervals over users. The last column ` +
         "pairs each model with the hybrid on the same users, which shows smaller differences than the lines can.",
       intervalChart(dots, { xLabel: METRIC_NAMES[lead] }),
-      table(["Model", ...metrics.map((metric) => METRIC_NAMES[metric]), `${METRIC_NAMES[lead]} against the hybrid`], rows),
+      table(["Model", ...columns, `${columns[0]} against the hybrid`], rows),
     ),
     grid(
       sliceCard(report, task, "user_activity", lead, "By user activity", "Items that the user has"),
@@ -169,7 +173,7 @@ function dataSection({ data, item_map: itemMap, protocol }) {
     "Training data",
     tiles([
       ["Users", count(data.users), `a median of ${count(data.median_per_user)} items each`],
-      ["Items", count(data.items), `the top tenth has ${percent(data.top_tenth_share)} of the pairs`],
+      ["Items", count(data.items), `top tenth: ${percent(data.top_tenth_share)} of the pairs`],
       ["Pairs", count(data.pairs), `${percent(data.density)} of all possible`],
       ["Hits", count(data.hits), `${data.feedback} feedback, seed ${protocol.seed}`],
     ]),

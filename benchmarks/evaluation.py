@@ -1,0 +1,126 @@
+"""Whether the report can be believed, and what reports, studies and tuning cost."""
+
+from benchmarks import datasets
+from benchmarks.harness import Peer, in_turn, show, timed
+from benchmarks.instance import instance
+from models.base import Run
+from models.evaluation.comparison import compare
+from models.evaluation.folds import Folds
+from models.evaluation.report import build_report
+from models.evaluation.splits import split
+from models.evaluation.study import Study
+from models.pipeline import first_fit
+from models.plan import Plan
+from models.tuning import tune
+
+_BATCH = 500
+CASES = [
+    ("ml-100k", "tenth", 4),
+    ("movietweetings", "time", 8),
+    ("ml-1m", "tenth", 4),
+    ("citeulike-a", "tenth", None),
+]
+
+
+def outside_rmse(client, test):
+    users, items = test.user_ids[test.users].tolist(), test.item_ids[test.items].tolist()
+    pairs = [{"user": user, "item": item} for user, item in zip(users, items, strict=True)]
+    replies = (client.post("/predict", json={"pairs": part}).json() for part in _batches(pairs))
+    return datasets.rmse([each["rating"] for reply in replies for each in reply["predictions"]], test)
+
+
+def outside_ndcg(client, train, test, liked_from):
+    hits = datasets.hits_by_user(train, test, liked_from)
+    rows = {str(item): row for row, item in enumerate(test.item_ids.tolist())}
+    users = test.user_ids[list(hits)].tolist()
+    replies = (client.post("/recommend/batch", json={"users": part}).json() for part in _batches(users))
+    lists = [
+        [rows[entry["item"]] for entry in each["items"]] for reply in replies for each in reply["results"]
+    ]
+    return datasets.ndcg(dict(zip(hits, lists, strict=True)), hits)
+
+
+def _batches(entries):
+    return (entries[start : start + _BATCH] for start in range(0, len(entries), _BATCH))
+
+
+def allowed(report, task, metric):
+    """The hybrid's interval, widened by 2% of the figure."""
+    low, high = report["intervals"][task]["hybrid"][metric]
+    margin = 0.02 * report[task]["hybrid"][metric]
+    return low - margin, high + margin
+
+
+def _agreement(name, how, liked_from):
+    """Medley gets 90% of the rows. The rest are held out at random (`tenth`) or by `time`."""
+    train, test = datasets.hold_out(name, how)
+    with instance(train) as medley:
+        medley.configure(evaluation={"split": "time" if how == "time" else "random"})
+        medley.run("train")
+        with medley.serve() as server:
+            report = server.client.get("/evaluate").json()
+            measured = {("ranking", "ndcg"): outside_ndcg(server.client, train, test, liked_from)}
+            # The report holds ratings out at random, whatever the split.
+            if how == "tenth" and report["rating"]:
+                measured["rating", "rmse"] = outside_rmse(server.client, test)
+    for (task, metric), value in measured.items():
+        low, high = (round(end, 4) for end in allowed(report, task, metric))
+        note = f"reported {report[task]['hybrid'][metric]:.4f}"
+        show(f"{name}, {how}: {metric} from outside", value, at_least=low, at_most=high, note=note)
+
+
+def agreement():
+    for case in CASES:
+        _agreement(*case)
+
+
+def five_folds():
+    rows = datasets.load("ml-100k")
+    study = Study(models={kind: {"kind": kind} for kind in ("mf", "item_knn")}, folds=5, tasks=["rating"])
+    errors = {}
+
+    def ours():
+        seconds, report = timed(lambda: compare(Folds(rows.observations(), study.plan(Plan()), study), Run()))
+        errors["ours"] = report.rating
+        return seconds
+
+    def theirs():
+        seconds, errors["theirs"] = peer.call("evaluation.five_folds", *rows[:3], jobs)
+        return seconds
+
+    with Peer() as peer:
+        ours()
+        for jobs in (1, 2):
+            own, other, ratio = in_turn(ours, theirs, rounds=2, warm_up=False)
+            note = f"{own:.2f} s against {other:.1f} s"
+            show(
+                f"Five folds of ml-100k, against cross_validate(n_jobs={jobs})",
+                ratio,
+                at_least=10,
+                unit="x",
+                note=note,
+            )
+    for name, theirs in errors["theirs"].items():
+        show(f"  RMSE of {name}", errors["ours"][name].rmse, at_most=round(theirs, 4))
+
+
+def report_cost():
+    trial = first_fit(split(datasets.load("ml-1m").observations(), Plan()), None, Run())
+    seconds = min(timed(build_report, trial, Run())[0] for _ in range(3))
+    show("The report on ml-1m", seconds, at_most=1.5, unit=" s")
+
+
+def tuning():
+    plan = Plan(
+        models={kind: {"kind": kind} for kind in ("mf", "item_knn", "ease")}, evaluation={"split": "random"}
+    )
+    start = first_fit(split(datasets.load("ml-100k").observations(), plan), plan.models, Run())
+    seconds, tuned = timed(tune, start, plan.models, 20, Run())
+    show("Tuning for 20 s on ml-100k takes", seconds, at_most=21, unit=" s")
+    for name, trial in (("untuned", start), ("tuned", tuned)):
+        report = build_report(trial, Run())
+        show(f"  test RMSE, {name}", report.rating["hybrid"].rmse)
+        show(f"  test nDCG, {name}", report.ranking["hybrid"].ndcg)
+
+
+PARTS = [agreement, five_folds, report_cost, tuning]
