@@ -7,19 +7,19 @@ import time
 
 from benchmarks.harness import in_turn, show
 
-REQUESTS = 10_000
+REQUESTS = 500
 HEADERS = [(b"host", b"localhost"), (b"accept", b"*/*"), (b"authorization", b"Bearer " + b"k" * 48)]
 
 
 def overhead():
-    """The same empty route, bare and as Medley wraps it, with the metrics of several workers and a log file."""
+    """One empty route, bare and as Medley wraps it, with the metrics of several workers and a log file."""
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as log:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
         terminal = os.dup(2)
         os.dup2(log.fileno(), 2)
         try:
             bare, wrapped = applications()
-            ours, theirs, _ = in_turn(lambda: seconds_each(wrapped), lambda: seconds_each(bare), rounds=7)
+            ours, theirs, _ = in_turn(lambda: seconds_each(wrapped), lambda: seconds_each(bare), rounds=101)
         finally:
             os.dup2(terminal, 2)
             del os.environ["PROMETHEUS_MULTIPROC_DIR"]
@@ -36,12 +36,11 @@ def applications():
     from app.logs import configure_logs
     from app.settings import Settings
 
-    async def empty():
+    async def empty(n: int):
         return Response()
 
     def application(router):
-        declared = {"parameters": [{"name": "n", "in": "query"}]}
-        router.add_api_route("/recommend/{user:path}", empty, openapi_extra=declared)
+        router.add_api_route("/recommend/{user:path}", empty)
         return FastAPI(routes=router.routes, telemetry={"tracing": False, "metrics": False, "logs": False})
 
     settings = Settings(admin_key="a" * 48, api_key="k" * 48, log_level="info")

@@ -4,7 +4,7 @@ from typing import Literal
 
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from app.api import metrics
 from app.api.dependencies import RecommenderDep, ServiceDep
@@ -19,6 +19,12 @@ class Health(BaseModel):
     status: Literal["ok"]
 
 
+class Readiness(Health):
+    model: Literal["live", "none", "unreadable"] = Field(
+        description="Without a live model, lists are labelled fallbacks. The trainer replaces an unreadable one."
+    )
+
+
 @router.get("/health")
 async def check_health() -> Health:
     """200 while the process is alive, whatever the state of the database."""
@@ -26,17 +32,17 @@ async def check_health() -> Health:
 
 
 @router.get("/ready")
-def check_ready(service: ServiceDep, recommender: RecommenderDep) -> Health:
+def check_ready(service: ServiceDep, recommender: RecommenderDep) -> Readiness:
     """200 once this process answers at full speed, also with no model yet; 503 while the database is away."""
     try:
         with service.database.read() as connection:
-            read_state(connection)
+            active = read_state(connection).active_version
     except Unavailable as error:
         # This route needs no key, and the driver's own words name the database's host and user.
         raise Unavailable("The database is unavailable. The log has the cause.") from error
     if not recommender.ready:
         raise Unavailable("Medley is still warming up.")
-    return Health(status="ok")
+    return Readiness(status="ok", model="unreadable" if recommender.problem else "live" if active else "none")
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

@@ -50,7 +50,7 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None, 
 def handle_problems(app: FastAPI) -> None:
     @app.exception_handler(MedleyError)
     async def known(request: Request, error: MedleyError) -> Response:
-        if error.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+        if error.status >= HTTPStatus.INTERNAL_SERVER_ERROR and error.__cause__:
             cause = error.__cause__ if isinstance(error.__cause__, MedleyError) else error
             log.warning("request not served", reason=str(cause))
         headers = {"Retry-After": _RETRY_SECONDS} if error.status == HTTPStatus.SERVICE_UNAVAILABLE else None

@@ -5,7 +5,7 @@ from urllib.parse import unquote_plus
 
 from fastapi import APIRouter
 from fastapi.dependencies.utils import get_flat_params, get_validation_alias
-from fastapi.params import Query
+from fastapi.params import Header, Path
 from fastapi.routing import APIRoute
 from pydantic import ByteSize
 from starlette.exceptions import HTTPException
@@ -33,12 +33,10 @@ class Route(APIRoute):
 
     @cached_property
     def query_names(self) -> frozenset[str]:
-        """Those in the signature, and those that a route reads itself and declares in `openapi_extra`."""
+        # The fields of a query model carry no marker of their own, so the other kinds are ruled out instead.
         fields = get_flat_params(self.dependant)
-        declared = (self.openapi_extra or {}).get("parameters", [])
         return frozenset(
-            [get_validation_alias(field) for field in fields if isinstance(field.field_info, Query)]
-            + [parameter["name"] for parameter in declared if parameter["in"] == "query"]
+            get_validation_alias(f) for f in fields if not isinstance(f.field_info, Path | Header)
         )
 
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -6,7 +6,6 @@ import sys
 import typer
 
 from app.cli import data, demo, evaluate, files, recommend, serve, train
-from app.cli.children import PARENT_VARIABLE, follow_parent
 
 cli = typer.Typer(
     name="medley",
@@ -21,8 +20,6 @@ for module in (demo, serve, files, train, recommend, evaluate, data):
 
 
 def main() -> None:
-    if parent := os.environ.pop(PARENT_VARIABLE, None):
-        follow_parent(int(parent))
     try:
         cli(prog_name="medley")
     except Exception as error:

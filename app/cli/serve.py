@@ -32,3 +32,12 @@ def openapi() -> None:
     from app.api.application import create_app
 
     typer.echo(json.dumps(create_app().openapi(), indent=2))
+
+
+@commands.command("compile")
+def compile_kernels() -> None:
+    """Compile the kernels now, rather than at their first use."""
+    from app.cli.rehearsal import rehearse
+
+    rehearse()
+    typer.echo("The kernels are compiled.")

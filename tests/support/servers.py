@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,6 +29,21 @@ def wait_for(condition, seconds=120, what="the condition"):
         assert time.monotonic() < deadline, f"Waited {seconds} s for {what}"
         time.sleep(0.05)
     return value
+
+
+def connect(url, headers=None):
+    # Loading certificates takes longer than most tests' requests, and plain HTTP needs none.
+    limits = httpx.Limits(keepalive_expiry=60)
+    return httpx.Client(
+        base_url=url, headers=headers, timeout=60, limits=limits, trust_env=False, verify=False
+    )
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 @dataclass
@@ -94,8 +109,25 @@ def serve(settings, *, workers=1, trainer=True, port=None, **popen):
     )
     with (
         running(settings, "serve", *options, **popen) as started,
-        httpx.Client(base_url=url, headers=headers, timeout=60, trust_env=False) as client,
+        connect(url, headers) as client,
     ):
         server = Server(started.process, started.log_path, url, client)
         wait_for(server.is_ready, what="/ready")
         yield server
+
+
+@contextmanager
+def on_each_worker(server, workers=2):
+    """A client for each worker. A connection stays with its worker, whose request ids share a prefix."""
+    clients = {}
+    with ExitStack() as stack:
+
+        def meet_another():
+            client = stack.enter_context(connect(server.url, server.client.headers))
+            reply = client.get("/ready")
+            if reply.is_success:
+                clients.setdefault(reply.headers["X-Request-ID"].partition("-")[0], client)
+            return len(clients) == workers
+
+        wait_for(meet_another, what="every worker")
+        yield list(clients.values())

@@ -1,0 +1,37 @@
+"""A round of training and serving on generated data, which leaves the kernels compiled in their cache."""
+
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from app.db.config import patch_configuration
+from app.sample import store_sample
+from app.service import Service
+from app.serving.recommender import Recommender
+from app.settings import Settings
+from app.training.command import train_now
+from models.registry import KINDS
+
+# The default members, every kind, and the paths that feedback without ratings takes.
+_CONFIGURATIONS: tuple[dict[str, Any], ...] = (
+    {},
+    {"models": {kind: {"kind": kind} for kind in KINDS}},
+    {"models": None, "feedback": "implicit"},
+)
+
+
+def rehearse() -> None:
+    # The environment is not read: it may name a real database, which generated rows must never reach.
+    with (
+        TemporaryDirectory() as folder,
+        Service.open(Settings.model_construct(data_dir=Path(folder))) as service,
+    ):
+        store_sample(service.database)
+        for configuration in _CONFIGURATIONS:
+            with service.database.write() as connection:
+                patch_configuration(connection, configuration)
+            train_now(service)
+            # Loading a version runs each of its serving kernels once.
+            with closing(Recommender(service)) as recommender:
+                recommender.refresh()
