@@ -1,9 +1,9 @@
 """The members that `models: null` stands for. Each kind picks its own sizes from the data."""
 
 from models.base import Config
-from models.baselines.bias import BiasConfig
 from models.baselines.popular import PopularConfig, TrendingConfig
 from models.dataset import Dataset
+from models.factors.bayesian_mf import BayesianMFConfig
 from models.factors.implicit_als import ImplicitAlsConfig
 from models.linear.ease import EaseConfig
 from models.linear.sequence import SequenceConfig
@@ -16,5 +16,5 @@ def default_members(data: Dataset) -> dict[str, Config]:
     if data.dated:
         members += [SequenceConfig(), TrendingConfig()]
     if len(data.rated.values):
-        members.insert(0, BiasConfig())
+        members.insert(0, BayesianMFConfig())
     return {config.kind: config for config in members}

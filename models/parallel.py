@@ -6,6 +6,7 @@ to threads. So each is compiled once, and is safe to call from any thread.
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
 from itertools import pairwise
 from typing import Any, ParamSpec, TypeVar, cast
@@ -49,11 +50,16 @@ def _pool(threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, thread_name_prefix="kernel")
 
 
+def serial_blas() -> AbstractContextManager[object]:
+    """Holds BLAS to one thread. Its idle threads spin, and would take the cores from the kernels."""
+    return cast(AbstractContextManager[object], _blas().limit(limits=1))
+
+
 def map_in_threads(work: Callable[[T], R], tasks: Iterable[T], threads: int) -> list[R]:
-    """`work` on each task, in order, with BLAS held to one thread meanwhile so that the two do not multiply."""
+    """`work` on each task, in order. It must not itself use more than one thread."""
     if threads == 1:
         return [work(task) for task in tasks]
-    with _blas().limit(limits=1):
+    with serial_blas():
         return list(_pool(threads).map(work, tasks))
 
 

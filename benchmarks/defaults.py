@@ -1,0 +1,119 @@
+"""The default configuration against tuned peers. Accuracy is measured through the `medley` command."""
+
+import io
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.datasets import hits_by_user, hold_out, ndcg, rmse
+from benchmarks.harness import Peer, in_turn, show, timed
+from benchmarks.instance import instance
+from models.base import Run
+from models.registry import KINDS
+from models.top import top_items
+
+# myFM 0.4.0: Bayesian SVD++, rank 10 (32 on ml-1m), 200 sweeps.
+MYFM_RMSE = {"ml-1m": 0.8190, "ml-latest-small": 0.8209, "movietweetings": 1.5219, "filmtrust": 0.7630}
+# The hold-out, the lowest rating that is a hit, and the best of irspack's RP3beta, iALS and EASE, each tuned
+# on the test rows.
+IRSPACK_NDCG = [
+    ("ml-1m", "fifth", 4, 0.377),
+    ("citeulike-a", "fifth", None, 0.2545),
+    ("ml-100k", "latest", 4, 0.1959),
+    ("ml-1m-dated", "latest", 4, 0.1398),
+    ("movietweetings", "time", 8, 0.0593),
+]
+IRSPACK_SETTINGS = {
+    "implicit_als": {"n_components": 64, "train_epochs": 15, "alpha0": 0.3, "reg": 0.006},
+    "ease": {"reg": 500},
+}
+
+
+def _predict(name, how):
+    """The RMSE of held-out ratings, and the share of them inside their intervals."""
+    train, test = hold_out(name, how)
+    with instance(train) as medley:
+        medley.run("train")
+        pairs = test._replace(values=test.values * np.nan, times=test.times * np.nan)
+        table = pd.read_csv(io.StringIO(medley.run("predict", pairs.write(medley.folder / "pairs.csv"))))
+    return rmse(table["rating"], test), 100 * np.mean(
+        (table["low"] <= test.values) & (test.values <= table["high"])
+    )
+
+
+def _rank(train, hits):
+    with instance(train) as medley:
+        medley.run("train")
+        table = pd.read_csv(io.StringIO(medley.run("recommend", "--all")))
+    items = pd.Series(np.searchsorted(train.item_ids, table["item"]))
+    return ndcg(items.groupby(np.searchsorted(train.user_ids, table["user"])).agg(list), hits)
+
+
+def ratings():
+    folds = np.array([_predict("ml-100k", f"u{fold}") for fold in range(1, 6)])
+    show("RMSE, ml-100k, mean of five folds", folds[:, 0].mean(), at_most=0.876)
+    show("RMSE, ml-100k, u1", folds[0, 0], at_most=0.880)
+    show("  inside the interval", folds[:, 1].mean(), at_least=88, at_most=94, unit="%")
+    for name, peer in MYFM_RMSE.items():
+        error, covered = _predict(name, "tenth")
+        show(f"RMSE, {name}, tenth", error, at_most=peer)
+        show("  inside the interval", covered, at_least=88, at_most=94, unit="%")
+
+
+def lists():
+    gains = []
+    for name, how, liked_from, peer in IRSPACK_NDCG:
+        train, test = hold_out(name, how)
+        quality = _rank(train, hits_by_user(train, test, liked_from))
+        show(f"nDCG@10, {name}, {how}", quality, at_least=peer)
+        if how != "fifth":
+            gains.append(quality / peer)
+    show(
+        "nDCG@10 over the peer's, geometric mean of the dated rows",
+        np.exp(np.log(gains).mean()),
+        at_least=1.25,
+        unit="x",
+    )
+
+
+def events():
+    train, test = hold_out("ml-100k", "fifth")
+    rated = np.random.default_rng(0).random(len(train.values)) < 0.05
+    mixed, plain = (
+        _rank(train._replace(values=np.where(kept, train.values, np.nan)), hits_by_user(train, test))
+        for kept in (rated, False)
+    )
+    note = f"{mixed:.4f} and {plain:.4f}"
+    show("nDCG@10, ml-100k, 95% events over all events", mixed / plain, at_least=0.95, unit="x", note=note)
+
+
+def ranker_speed():
+    train, test = hold_out("ml-1m", "fifth")
+    data, hits = train.dataset(), hits_by_user(train, test, 4)
+    with Peer() as peer:
+        for kind, settings in IRSPACK_SETTINGS.items():
+            model = KINDS[kind]().fit(data, Run())
+            lists = top_items(model.score(model.encode(data.profiles)), 10, data.profiles)
+            to_reach = ndcg(peer.call("defaults.irspack", kind, settings, train, 4, lists=True)[1], hits)
+            show(
+                f"nDCG@10 of {kind} alone, ml-1m, against irspack's",
+                ndcg(lists, hits),
+                at_least=round(to_reach, 4),
+            )
+            ours, theirs, ratio = in_turn(
+                lambda kind=kind: timed(KINDS[kind]().fit, data, Run())[0],
+                lambda kind=kind, settings=settings: peer.call("defaults.irspack", kind, settings, train, 4)[
+                    0
+                ],
+                warm_up=False,
+            )
+            show(
+                "  irspack's fit time over ours",
+                ratio,
+                at_least=2,
+                unit="x",
+                note=f"{theirs:.2f} s and {ours:.2f} s",
+            )
+
+
+PARTS = [ratings, lists, events, ranker_speed]
