@@ -7,10 +7,14 @@ row. `size` is the number of unknowns.
 import numpy as np
 
 from models.arrays import Floats, Ints
-from models.factors.lanes import LANES, load, spread, store
+from models.factors.lanes import LANES, load, spread, store, total
 from models.parallel import kernel
 
 _TILE = 8
+# The vectors of this many ratings stay in the nearest cache while several passes read them.
+CHUNK = 128
+# A prior precision so high that no evidence moves the unknown: it holds a vector's constant column at 1.
+PINNED = 1e20
 # Rounding can take the pivot of a nearly singular system to 0 or below; this share of the diagonal is kept.
 _LEAST_PIVOT = np.float32(1e-6)
 
@@ -35,6 +39,62 @@ def add_outer_products(matrix: Floats, vectors: Floats, rows: Ints, weights: Flo
                 h += spread(vectors[row, at + np.uint64(7)]) * weighted
             for step, sums in enumerate((a, b, c, d, e, f, g, h)):
                 store(matrix, top + step, column, load(matrix, top + step, column) + sums)
+
+
+@kernel
+def gather_evidence(
+    matrix: Floats,
+    gradient: Floats,
+    guess: Floats,
+    vectors: Floats,
+    precisions: Floats,
+    rows: Ints,
+    values: Floats,
+    scratch: Floats,
+) -> float:
+    """Set `matrix = sum w v v'` and `gradient = sum w e v`, and return `sum w e^2`.
+
+    The sums run over `v = vectors[rows[k]]`, with `w = precisions[rows[k]]` and `e = values[k] - guess . v`.
+    A NaN value is passed over. `scratch` is 2 by CHUNK.
+    """
+    width = matrix.shape[1]
+    for column in range(0, width, LANES):
+        store(gradient, 0, column, spread(0))
+        for row in range(column + LANES):
+            store(matrix, row, column, spread(0))
+    squares = 0.0
+    for first in range(0, len(rows), CHUNK):
+        chunk, targets = rows[first : first + CHUNK], values[first : first + CHUNK]
+        for k in range(len(chunk)):
+            products = spread(0)
+            for column in range(0, width, LANES):
+                products += load(guess, 0, column) * load(vectors, chunk[k], column)
+            error, weight = targets[k] - total(products), precisions[chunk[k]]
+            if np.isnan(targets[k]):
+                error = weight = np.float32(0)
+            scratch[0, k], scratch[1, k] = weight, weight * error
+            squares += weight * error * error
+        for column in range(0, width, LANES):
+            sums = load(gradient, 0, column)
+            for k in range(len(chunk)):
+                sums += spread(scratch[1, k]) * load(vectors, chunk[k], column)
+            store(gradient, 0, column, sums)
+        add_outer_products(matrix, vectors, chunk, scratch[0])
+    return squares
+
+
+@kernel
+def add_prior(matrix: Floats, gradient: Floats, trust: float, precision: Floats, gap: Floats) -> None:
+    """Weigh the evidence by `trust`, and add a normal prior whose mean lies `gap` beyond the guess."""
+    for column in range(0, matrix.shape[1], LANES):
+        pull = spread(trust) * load(gradient, 0, column)
+        for row in range(len(matrix)):
+            pull += spread(gap[0, row]) * load(precision, row, column)
+        store(gradient, 0, column, pull)
+        for row in range(column + LANES):
+            store(
+                matrix, row, column, spread(trust) * load(matrix, row, column) + load(precision, row, column)
+            )
 
 
 @kernel
