@@ -2,8 +2,6 @@
 
 import re
 import unicodedata
-from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
@@ -11,15 +9,14 @@ from typing import Self
 import numpy as np
 
 from models.arrays import Floats, Sparse
-from models.metadata import Attributes, Metadata
+from models.features import band_edges, labels
+from models.metadata import Metadata
 from models.neighbors.products import one_row, weighted_sums
 
 # Kana and Han are written without spaces, so each character is a term.
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
 # `\w` leaves out the vowel signs of Indic scripts and Thai, which would cut their words apart.
 _WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0e4e])+")
-# Two prices are seldom equal, so a number counts by the tenth of its attribute's values that it falls in.
-_BANDS = 10
 
 
 @dataclass(frozen=True)
@@ -32,7 +29,7 @@ class Content:
     @classmethod
     def fit(cls, metadata: Metadata, n_items: int) -> Self:
         """An item that nothing describes has an empty vector."""
-        edges = _band_edges(metadata.item_attributes)
+        edges = band_edges(metadata.item_attributes)
         known = sorted({*metadata.item_texts, *metadata.item_categories, *metadata.item_attributes})
         described = [item for item in known if any(_terms(metadata, item, edges))]
         ends = np.zeros(n_items + 1, np.int64)
@@ -49,38 +46,16 @@ class Content:
         vectors = Sparse.of(np.maximum.accumulate(ends), matrix.indices, matrix.data)
         return cls(vectors, vectors.transposed(matrix.shape[1]))
 
-    @property
-    def n_terms(self) -> int:
-        return len(self.postings.indptr) - 1
-
     def similar(self, row: int) -> Floats:
         """The cosine of every item with this one: 0 where they share no term."""
-        cosines: Floats = weighted_sums(
-            one_row(self.vectors, row), self.postings, len(self.vectors.indptr) - 1
-        )[0]
-        return cosines
+        n_items = len(self.vectors.indptr) - 1
+        return weighted_sums(one_row(self.vectors, row), self.postings, n_items).ravel()
 
 
 def _terms(metadata: Metadata, item: int, edges: Mapping[str, list[float]]) -> Iterator[str]:
     """Words hold no `=`, so a category or an attribute never meets a word of the same spelling."""
-    for category in metadata.item_categories.get(item, ()):
-        yield f"={category.casefold()}"
-    for name, value in metadata.item_attributes.get(item, {}).items():
-        if isinstance(value, str | bool):
-            yield f"{name}={str(value).casefold()}"
-        elif isinstance(value, int | float):
-            yield f"{name}=#{bisect_right(edges[name], value)}"
-        else:
-            yield from (f"{name}={part.casefold()}" for part in value)
+    for name, value in labels(
+        metadata.item_categories.get(item, ()), metadata.item_attributes.get(item, {}), edges
+    ):
+        yield f"{name}={value}"
     yield from _WORD.findall(unicodedata.normalize("NFKC", metadata.item_texts.get(item, "")).casefold())
-
-
-def _band_edges(attributes: Mapping[int, Attributes]) -> dict[str, list[float]]:
-    """Where each numeric attribute is cut. With few distinct values, each is a band of its own."""
-    numbers = defaultdict(set)
-    for values in attributes.values():
-        for name, value in values.items():
-            if isinstance(value, int | float) and not isinstance(value, bool):
-                numbers[name].add(value)
-    ordered = {name: sorted(values) for name, values in numbers.items()}
-    return {name: values[:: -(-len(values) // _BANDS)] for name, values in ordered.items()}

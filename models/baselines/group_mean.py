@@ -8,7 +8,7 @@ from pydantic import Field
 
 from models.arrays import Bools, Floats, Ints, Sparse, offsets, owners
 from models.base import BOTH_TASKS, Config, Model, Run
-from models.baselines.normal import pair_draws
+from models.baselines.normal import model_draws
 from models.dataset import Dataset
 from models.neighbors.crowd import with_rows
 from models.neighbors.pairs import predict_grid
@@ -127,7 +127,7 @@ class GroupMean(Model[Profiles]):
         """Each user's first `depth + 1` items and their groups: one to spare, in case one is the target."""
         user = owners(users.indptr)
         if self.config.order == "random":
-            priority = pair_draws(self.seed, users.row[user], users.items)
+            priority = model_draws(self.seed, 0, users.row[user], users.items)
         else:
             ends = self.levels.indptr
             priority = self.bounds[ends[users.items]] - self.bounds[ends[users.items + 1]]

@@ -5,22 +5,19 @@ from typing import Literal
 
 import numpy as np
 
-from models.arrays import Floats, Ints
+from models.arrays import Floats, Ints, frozen
 from models.base import BOTH_TASKS, Config, Model, Run
 from models.baselines.item_mean import ItemMeanConfig
 from models.dataset import Dataset
+from models.draws import hashed_draws
+from models.neighbors.pairs import predict_grid
 from models.profiles import Profiles
 
 
-def pair_draws(seed: int, users: Ints, items: Ints) -> Floats:
-    """A uniform number in (0, 1) that depends on the seed and the pair alone, by SplitMix64's mixing."""
-    state = ((users.astype(np.int64) << 32) | items).view(np.uint64)
-    state = (state + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15) ^ np.uint64(
-        seed * 0xD1342543DE82EF95 % 2**64
-    )
-    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return (((state ^ (state >> np.uint64(31))) >> np.uint64(12)) + 0.5) / 2**52
+def model_draws(seed: int, stream: int, users: Ints, items: Ints) -> Floats:
+    """A uniform number per pair, unrelated to those that chose the hold-outs with the same seed."""
+    users, items = frozen(users.astype(np.int32)), frozen(items.astype(np.int32))
+    return hashed_draws(users, items, 2**40 + 2 * seed + stream)
 
 
 @dataclass(frozen=True)
@@ -36,16 +33,13 @@ class Normal(Model[Ints]):
         return users.row
 
     def score(self, users: Ints, items: Ints | None = None) -> Floats:
-        return self._draw(users[:, None], np.arange(len(self.means)) if items is None else items)
+        return predict_grid(self, users, len(users), len(self.means), items)
 
     def predict(self, users: Ints, who: Ints, items: Ints) -> Floats:
-        return self._draw(users[who], items)
-
-    def _draw(self, users: Ints, items: Ints) -> Floats:
         # Box and Muller's transform of two uniform numbers.
-        radius = np.sqrt(-2 * np.log(pair_draws(2 * self.seed, users, items)))
-        standard = radius * np.cos(2 * np.pi * pair_draws(2 * self.seed + 1, users, items))
-        draws: Floats = self.means[items] + self.deviations[items] * standard.astype(np.float32)
+        first, second = (model_draws(self.seed, stream, users[who], items) for stream in (0, 1))
+        standard = np.sqrt(-2 * np.log1p(-first)) * np.cos(2 * np.pi * second)
+        draws: Floats = self.means[items] + self.deviations[items] * standard
         return draws
 
 
@@ -53,6 +47,7 @@ class NormalConfig(Config):
     """A seeded draw from a normal with the item's mean and deviation. The same pair gives the same draw."""
 
     tasks = BOTH_TASKS
+    personal = False
     kind: Literal["normal"] = "normal"
 
     def fit(self, data: Dataset, run: Run) -> Normal:

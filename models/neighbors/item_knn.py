@@ -9,9 +9,11 @@ from pydantic import Field
 from models.arrays import Floats, Ints, Sparse
 from models.base import BOTH_TASKS, Config, Model, Run, Side, Tune
 from models.dataset import Dataset
+from models.linear.item_weights import Recent
 from models.neighbors.centering import Baseline, Centering
 from models.neighbors.interest import interest
-from models.neighbors.item_tables import ItemTables
+from models.neighbors.item_tables import ACTIVITY_DISCOUNT, POPULARITY_POWER, ItemTables
+from models.neighbors.learned import stretch
 from models.neighbors.pairs import ByUser, predict_grid
 from models.neighbors.products import dense_row, weighted_sums
 from models.parallel import kernel
@@ -57,7 +59,10 @@ def _corrections(
             count += rated[other]
             if count == neighbors:
                 break
-        out[pair] = total if aggregate == _SUM or mass == 0 else total / (mass + damping)
+        if aggregate == _SUM:
+            out[pair] = total * stretch(count, neighbors)
+        else:
+            out[pair] = total / (mass + (damping if aggregate == _WEIGHTED else 0)) if mass > 0 else 0
     return out
 
 
@@ -82,12 +87,11 @@ class ItemKnn(Model[Profiles]):
 
     def predict(self, users: Profiles, who: Ints, items: Ints) -> Floats:
         config, levels, offsets = self.config, self.baseline.bias.item_levels, self.baseline.offsets(users)
-        if config.similarity == "learned":
-            rule = (len(levels), _SUM, 0.0)
-        elif config.aggregate == "mean":
-            rule = (config.neighbors or len(levels), _MEAN, 0.0)
-        else:
-            rule = (config.neighbors or len(levels), _WEIGHTED, float(config.damping))
+        aggregate = (
+            _SUM if config.similarity == "learned" else _MEAN if config.aggregate == "mean" else _WEIGHTED
+        )
+        kept = config.kept or len(levels)
+        rule = (min(config.neighbors or kept, kept), aggregate, float(config.damping))
         pairs = ByUser.of(who, items)
         corrections = _corrections(users.matrix(users.values), levels, offsets, self.rating, *rule, pairs)
         return levels[items] + offsets[who] + corrections
@@ -126,7 +130,7 @@ class ItemKnnConfig(Config):
     """`mean` counts every chosen neighbour alike."""
     damping: Annotated[float, Field(ge=0), Tune(0.01, 2)] = 0.2
     """Similarity given to the baseline, so that a few weak neighbours move it little."""
-    regularization: Annotated[float, Field(gt=0), Tune(10, 1000)] = 100.0
+    regularization: Annotated[float, Field(gt=0), Tune(10, 1000)] = 200.0
     """The ridge penalty of `learned` weights."""
     user_weight: Literal["none", "trust"] = "none"
     """`trust` weighs users by their `reputation`, or else by PageRank over the trust rows."""
@@ -134,14 +138,13 @@ class ItemKnnConfig(Config):
     """Lists favour items that stand high among the links, or that have a high `importance`."""
     importance_power: Annotated[float, Field(ge=0, le=4)] = 0.25
     """A ranking score is multiplied by the item's weight to this power."""
-    activity_discount: Annotated[float, Field(ge=0, le=2), Tune(0, 1.5, log=False)] = 1.0
+    activity_discount: Annotated[float, Field(ge=0, le=2), Tune(0, 1.5, log=False)] = ACTIVITY_DISCOUNT
     """For lists, a user with n items counts `n ** -activity_discount` in a similarity."""
-    popularity_power: Annotated[float, Field(ge=-1, le=1), Tune(-0.1, 0.3, log=False)] = 0.075
+    popularity_power: Annotated[float, Field(ge=-1, le=1), Tune(-0.1, 0.3, log=False)] = POPULARITY_POWER
     """For lists, a similarity is multiplied by the item's popularity to this power."""
     normalize: bool = True
     """For lists, each of the user's items has one vote, which its neighbours share by similarity."""
-    recent: Annotated[float | None, Field(gt=0), Tune(1, 100)] = None
-    """For lists, a half-life in items: the latest count most."""
+    recent: Recent = None
 
     def fit(self, data: Dataset, run: Run) -> ItemKnn:
         tables = ItemTables(self, data, run)

@@ -10,6 +10,7 @@ from models.arrays import Floats, Sparse, owners
 from models.base import FitError, Run, ignore_progress
 from models.content import Content
 from models.dataset import Dataset
+from models.linear.item_weights import weights_per_item
 from models.neighbors import standing
 from models.neighbors.centering import Baseline, centered
 from models.neighbors.interest import interests
@@ -21,10 +22,10 @@ from models.profiles import Profiles
 if TYPE_CHECKING:
     from models.neighbors.item_knn import ItemKnnConfig
 
-_FEWEST_KEPT = 20
+# Dense data ranks best with less of a push for popular items, and sparse data with more.
+ACTIVITY_DISCOUNT, POPULARITY_POWER = 1.0, 0.075
+# More neighbours than this no longer improve a prediction.
 _MOST_KEPT = 300
-# A table holds about this many weights at most (128 MB), so that a big catalogue gets shorter rows.
-_TABLE_ENTRIES = 16_000_000
 # A list needs only the head of each row, and every stored weight costs each request time.
 _MOST_FOR_LISTS = 100
 # An index and a value, held twice while the blocks are joined.
@@ -56,7 +57,11 @@ class ItemTables:
         measure: Measure = "cosine" if similarity == "learned" else similarity
         index = Index.of(by_user, data.n_items, measure, self.config.shrinkage, self.user_weights)
         table = nearest(by_item, index, self.kept, self.run.threads, progress=self._half(0))
-        return self._learned(by_item, table, missing_is_zero=False) if similarity == "learned" else table
+        return (
+            self._learned(by_item, table, min(self.config.neighbors or self.kept, self.kept))
+            if similarity == "learned"
+            else table
+        )
 
     def ranking(self) -> tuple[Sparse, Floats]:
         """Row j holds the items that j leads to; and what each row is multiplied by."""
@@ -91,7 +96,7 @@ class ItemTables:
         if config.similarity != "learned":
             return table
         by_item = interests(self.data.profiles).transposed(n_items)
-        return self._learned(by_item, table, missing_is_zero=True).transposed(n_items)
+        return self._learned(by_item, table).transposed(n_items)
 
     @cached_property
     def _by_content(self) -> Sparse:
@@ -99,11 +104,9 @@ class ItemTables:
         index = Index.of(content.postings, self.data.n_items, "cosine")
         return nearest(content.vectors, index, self.kept, self.run.threads, progress=self.run.progress)
 
-    def _learned(self, by_item: Sparse, table: Sparse, *, missing_is_zero: bool) -> Sparse:
+    def _learned(self, by_item: Sparse, table: Sparse, neighbors: int = 0) -> Sparse:
         penalty, threads = self.config.regularization, self.run.threads
-        return learn_weights(
-            by_item, table, self.user_weights, penalty, threads, missing_is_zero=missing_is_zero
-        )
+        return learn_weights(by_item, table, self.user_weights, penalty, threads, neighbors)
 
     def _item_weights(self, similarities: Sparse) -> Floats:
         if self.config.item_weight == "importance":
@@ -120,9 +123,9 @@ class ItemTables:
 
 def _kept(config: "ItemKnnConfig", data: Dataset, run: Run) -> int:
     rows = max(1, data.n_items if config.similarity == "content" else int(np.count_nonzero(data.item_counts)))
-    affordable = max(_FEWEST_KEPT, run.memory // (rows * _BYTES_PER_WEIGHT))
+    affordable = max(1, run.memory // (rows * _BYTES_PER_WEIGHT))
     if config.kept is None:
-        return min(affordable, _MOST_KEPT, max(_FEWEST_KEPT, _TABLE_ENTRIES // rows))
+        return min(affordable, weights_per_item(rows, _MOST_KEPT))
     if min(config.kept, rows) > affordable:
         raise FitError(
             f"item_knn has memory for {affordable} neighbours for each of {rows} items: lower `kept`"
@@ -139,8 +142,8 @@ def related_items(
     measure: Measure = "cosine",
     shrinkage: float = 0.0,
     user_weights: Floats | None = None,
-    activity_discount: float = 1.0,
-    popularity_power: float = 0.075,
+    activity_discount: float = ACTIVITY_DISCOUNT,
+    popularity_power: float = POPULARITY_POWER,
     progress: Callable[[float], None] = ignore_progress,
 ) -> Sparse:
     """Items by items: row j holds the `keep` items that j's users most show interest in too, closest first.

@@ -1,13 +1,58 @@
 """Item weights that minimise squared error: a ridge regression of each item on its neighbours."""
 
+import math
+
 import numpy as np
 
-from models.arrays import Floats, Sparse, frozen
+from models.arrays import Floats, Ints, Sparse, frozen, owners
 from models.parallel import in_chunks, kernel
 
 _MOST_SWEEPS = 30
 # Weights that move less than this in a sweep no longer change a prediction's second decimal.
 _SETTLED = 2e-4
+_IMAGINED_NEIGHBORS = 3
+# Residuals are noisy, so the neighbours' weights start out adding up to less than 1.
+_PRIOR_SUM = 2 / 3
+
+
+@kernel
+def stretch(count: int, neighbors: int) -> float:
+    """What a sum over `count` of the `neighbors` wanted is multiplied by: few terms each say more (Koren, 2010)."""
+    return math.sqrt((neighbors + _IMAGINED_NEIGHBORS) / (count + _IMAGINED_NEIGHBORS))
+
+
+@kernel
+def _descend(
+    bounds: Ints,
+    who: Ints,
+    inputs: Floats,
+    user_weights: Floats,
+    penalty: float,
+    errors: Floats,
+    weights: Floats,
+) -> None:
+    """Coordinate descent from the prior in `weights`. Input j has the entries `bounds[j]` to `bounds[j + 1]`."""
+    prior, squares = weights.copy(), np.zeros(len(weights))
+    for j in range(len(weights)):
+        for k in range(bounds[j], bounds[j + 1]):
+            squares[j] += user_weights[who[k]] * inputs[k] ** 2
+            errors[who[k]] -= prior[j] * inputs[k]
+    for _ in range(_MOST_SWEEPS):
+        largest = 0.0
+        for j in range(len(weights)):
+            slope = np.float32(0)
+            for k in range(bounds[j], bounds[j + 1]):
+                slope += user_weights[who[k]] * inputs[k] * errors[who[k]]
+            step = np.float32(
+                max((slope - penalty * (weights[j] - prior[j])) / (squares[j] + penalty), -weights[j])
+            )
+            if step != 0:
+                weights[j] += step
+                largest = max(largest, abs(step))
+                for k in range(bounds[j], bounds[j + 1]):
+                    errors[who[k]] -= step * inputs[k]
+        if largest < _SETTLED:
+            break
 
 
 @kernel
@@ -18,82 +63,68 @@ def _regress(
     table: Sparse,
     user_weights: Floats,
     penalty: float,
-    missing_is_zero: bool,
+    neighbors: int,
     out: Floats,
 ) -> None:
+    """With `neighbors`, the item's raters take part, each with that many inputs. With 0 everyone does, with all."""
     indptr, users, values = columns
     errors = np.zeros(len(user_weights), np.float32)
-    counted = np.full(len(user_weights), missing_is_zero)
+    # How many more inputs each user takes.
+    resting = 0 if neighbors else len(indptr)
+    wanted = np.full(len(user_weights), resting, np.int32)
     who, inputs = np.empty(0, np.uint32), np.empty(0, np.float32)
     for item in range(start, stop):
-        neighbors = table.indices[table.indptr[item] : table.indptr[item + 1]]
-        weights = out[table.indptr[item] : table.indptr[item + 1]]
+        others = table.indices[table.indptr[item] : table.indptr[item + 1]]
         for k in range(indptr[item], indptr[item + 1]):
-            errors[users[k]], counted[users[k]] = values[k], True
-
-        # The neighbours' columns, cut down to the users who take part.
+            errors[users[k]], wanted[users[k]] = values[k], neighbors or resting
         needed = 1
-        for other in neighbors:
+        for other in others:
             needed += indptr[other + 1] - indptr[other]
         if needed > len(who):
             who, inputs = np.empty(2 * needed, np.uint32), np.empty(2 * needed, np.float32)
-        bounds, squares = np.zeros(len(neighbors) + 1, np.uint64), np.zeros(len(neighbors))
-        size = 0
-        for j, other in enumerate(neighbors):
-            for k in range(indptr[other], indptr[other + 1]):
-                who[size], inputs[size] = users[k], values[k]
-                size += counted[users[k]]
-            bounds[j + 1] = size
-            for k in range(bounds[j], bounds[j + 1]):
-                squares[j] += user_weights[who[k]] * inputs[k] ** 2
 
-        for _ in range(_MOST_SWEEPS):
-            largest = 0.0
-            for j in range(len(neighbors)):
-                slope = np.float32(0)
-                for k in range(bounds[j], bounds[j + 1]):
-                    slope += user_weights[who[k]] * inputs[k] * errors[who[k]]
-                step = np.float32(max((slope - penalty * weights[j]) / (squares[j] + penalty), -weights[j]))
-                if step != 0:
-                    weights[j] += step
-                    largest = max(largest, abs(step))
-                    for k in range(bounds[j], bounds[j + 1]):
-                        errors[who[k]] -= step * inputs[k]
-            if largest < _SETTLED:
-                break
+        bounds, size = np.zeros(len(others) + 1, np.uint64), 0
+        for j, other in enumerate(others):
+            for k in range(indptr[other], indptr[other + 1]):
+                who[size], inputs[size], taken = users[k], values[k], wanted[users[k]] > 0
+                wanted[users[k]] -= taken
+                size += taken
+            bounds[j + 1] = size
+        for k in range(size if neighbors else 0):
+            inputs[k] *= stretch(neighbors - wanted[who[k]], neighbors)
+        _descend(
+            bounds,
+            who,
+            inputs,
+            user_weights,
+            penalty,
+            errors,
+            out[table.indptr[item] : table.indptr[item + 1]],
+        )
 
         for k in range(size):
-            errors[who[k]] = 0
+            errors[who[k]], wanted[who[k]] = 0, resting
         for k in range(indptr[item], indptr[item + 1]):
-            errors[users[k]], counted[users[k]] = 0, missing_is_zero
+            errors[users[k]], wanted[users[k]] = 0, resting
 
 
 def learn_weights(
-    columns: Sparse,
-    table: Sparse,
-    user_weights: Floats,
-    penalty: float,
-    threads: int,
-    *,
-    missing_is_zero: bool,
+    columns: Sparse, table: Sparse, user_weights: Floats, penalty: float, threads: int, neighbors: int = 0
 ) -> Sparse:
-    """Replace each item's similarities in `table` by the `w >= 0` that minimise, by coordinate descent,
+    """Replace each item's similarities in `table` by the `w >= 0` that minimise
 
-    `sum_u rho_u (z_ui - sum_j w_ij z_uj)^2 + penalty |w_i|^2`.
+    `sum_u rho_u (z_ui - c_ui sum_j w_ij z_uj)^2 + penalty |w_i - prior_i|^2`, `columns` being z, items by users.
 
-    `columns` is z, items by users. The sum is over the item's raters, or over everyone if `missing_is_zero`.
+    For ratings, give `neighbors`: u runs over the item's raters, j over that many of u's closest items, c is
+    their `stretch`, and the prior is the similarities, scaled so that so many add up to about 2/3. Without it, u
+    runs over everyone with a missing z as 0, c is 1 and the prior is 0.
     """
     weights = np.zeros(len(table.values), np.float32)
+    if neighbors and len(weights):
+        uses = np.diff(columns.indptr)[owners(table.indptr)]
+        weights += table.values * _PRIOR_SUM / (neighbors * np.average(table.values, weights=uses))
     rho = frozen(user_weights.astype(np.float32))
     in_chunks(
-        _regress,
-        len(table.indptr) - 1,
-        threads,
-        columns,
-        table,
-        rho,
-        float(penalty),
-        missing_is_zero,
-        weights,
+        _regress, len(table.indptr) - 1, threads, columns, table, rho, float(penalty), neighbors, weights
     )
     return Sparse.of(table.indptr, table.indices, weights)
