@@ -15,7 +15,6 @@ from app.records import MAX_BATCH, SECOND, Item
 from app.service import Service
 from benchmarks.generator import generate
 from benchmarks.harness import show, timed
-from tests.support.api import changed
 from tests.support.databases import PostgresServer, find_postgres, settings_for
 from tests.support.servers import serve
 
@@ -44,7 +43,7 @@ def time_routes(settings, label, n_users, n_items):
     def feed():
         return {"items": [{"item": n, "attributes": {"price": random.random()}} for n in range(MAX_BATCH)]}
 
-    with serve(changed(settings, log_level="warning"), trainer=False) as server:
+    with serve(settings.model_copy(update={"log_level": "warning"}), trainer=False) as server:
 
         def measure(name, method, path, body=None, rounds=5):
             def once(number):

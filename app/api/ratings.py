@@ -1,5 +1,7 @@
 """Routes for ratings and events."""
 
+from asyncio import wrap_future
+from functools import partial
 from typing import Annotated
 
 from fastapi import Query
@@ -24,14 +26,15 @@ class FeedbackBatch(Strict):
 
 
 @router.post("/ratings")
-def add_ratings(batch: FeedbackBatch, service: ServiceDep) -> FeedbackCounts:
+async def add_ratings(batch: FeedbackBatch, service: ServiceDep) -> FeedbackCounts:
     """Store up to 10,000 ratings and events, all or nothing.
 
     The reply comes once they are on disk, and the next list reflects them. Users and items are created on
     first mention. Of a user's ratings of one item the latest is kept.
     """
-    with service.database.write() as connection:
-        return write_feedback(connection, batch.ratings)
+    return await wrap_future(
+        service.database.group_commit.submit(partial(write_feedback, rows=batch.ratings))
+    )
 
 
 @router.get("/ratings")

@@ -70,6 +70,15 @@ def upsert_rows(connection: Connection, table: Table, columns: Columns, add: boo
     _insert(connection, table, columns, f"ON CONFLICT ({', '.join(key)}) DO UPDATE SET {changes}")
 
 
+def increment(connection: Connection, table: Table, name: str, keys: Sequence[int]) -> None:
+    """Add 1 to a column in the rows with these keys."""
+    head, cursor = f"UPDATE {table.name} SET {name} = {name} + 1 WHERE key", _cursor(connection)
+    if _is_sqlite(connection):
+        cursor.execute(f"{head} IN (SELECT value FROM json_each(?))", [_json(keys)])
+    else:
+        cursor.execute(f"{head} = ANY(%s::bigint[])", _arrays(table, {"key": keys}))
+
+
 def _insert(connection: Connection, table: Table, columns: Columns, on_conflict: str) -> None:
     length, width = _length(columns), len(columns)
     if not length:

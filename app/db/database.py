@@ -11,6 +11,7 @@ from typing import IO
 from sqlalchemy import Connection, Engine, exc
 
 from app.db import engines, schema
+from app.db.group_commit import GroupCommit
 from app.errors import Conflict, Unavailable
 from app.settings import Settings
 
@@ -18,6 +19,8 @@ from app.settings import Settings
 __all__ = ["Connection", "Database", "claim"]
 
 _MIGRATION_LOCK = int.from_bytes(b"medley")
+# Beyond the driver's OperationalError: a server that is now a read-only standby, and a writer that stalled.
+_POSTGRESQL_OUTAGES = {"25006", "25P03"}
 _SQLITE_OUTAGES = {
     sqlite3.SQLITE_BUSY,
     sqlite3.SQLITE_CANTOPEN,
@@ -40,6 +43,7 @@ class Database:
         self._claim = claim(self.path, alone=False) if self.path else None
         pools = engines.sqlite_engines if self.is_sqlite else engines.postgresql_engines
         self.engine, self._writers = pools(url)
+        self.group_commit = GroupCommit(self.write)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -66,9 +70,13 @@ class Database:
             if self.is_sqlite:
                 _when_free(connection, "BEGIN IMMEDIATE")
             else:
-                turn = "; SELECT 1 FROM medley_state FOR UPDATE" if lock else ""
-                patience = f"SET LOCAL lock_timeout = '{engines.WAIT_SECONDS}s'"
-                connection.exec_driver_sql(f"BEGIN ISOLATION LEVEL READ COMMITTED; {patience}{turn}")
+                # The second limit frees the lock of a writer whose host has vanished.
+                connection.exec_driver_sql(
+                    "BEGIN ISOLATION LEVEL READ COMMITTED;"
+                    f"SET LOCAL lock_timeout = '{engines.WAIT_SECONDS}s';"
+                    f"SET LOCAL idle_in_transaction_session_timeout = '{2 * engines.WAIT_SECONDS}s';"
+                    + ("SELECT 1 FROM medley_state FOR UPDATE" if lock else "")
+                )
             yield connection
             connection.commit()
 
@@ -98,6 +106,7 @@ class Database:
                         return
 
     def close(self) -> None:
+        self.group_commit.close()
         self.engine.dispose()
         self._writers.dispose()
         if self._claim:
@@ -115,7 +124,8 @@ class Database:
             if self.is_sqlite:
                 outage = _sqlite_code(cause) in _SQLITE_OUTAGES
             else:
-                outage = isinstance(cause, engine.dialect.loaded_dbapi.OperationalError)
+                operational = isinstance(cause, engine.dialect.loaded_dbapi.OperationalError)
+                outage = operational or getattr(cause, "sqlstate", None) in _POSTGRESQL_OUTAGES
             if not outage:
                 raise
             reason = str(cause).partition("\n")[0]

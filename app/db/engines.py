@@ -65,8 +65,8 @@ def sqlite_engines(url: URL) -> tuple[Engine, Engine]:
 def postgresql_engines(url: URL) -> tuple[Engine, Engine]:
     """Two pools, so that writers who wait for the lock never take the readers' connections."""
     # Without these, a server that vanished would hold a request until TCP gives up.
-    limits = {"connect_timeout": "5", "keepalives_idle": "30", "application_name": "medley"}
-    url = url.set(query={**limits, **url.query})
+    limits = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": "30000"}
+    url = url.set(query={"application_name": "medley", "client_encoding": "utf8", **limits, **url.query})
     return (
         create_engine(url, pool_size=8, max_overflow=4, pool_pre_ping=True, **_COMMON),
         create_engine(url, pool_size=2, max_overflow=2, pool_pre_ping=True, **_COMMON),

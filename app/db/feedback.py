@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Table, update
+from sqlalchemy import Connection, Table
 
-from app.db.bulk import among, insert_rows, look_up, upsert_rows
+from app.db.bulk import increment, insert_rows, look_up, upsert_rows
 from app.db.counts import Counts
 from app.db.keys import ensure_keys
 from app.db.state import count_changes, read_configuration
@@ -91,8 +91,7 @@ def merge_events(connection: Connection, who: Column, what: Column, names: Colum
 def record_changes(connection: Connection, who: Column, tally: Tally) -> None:
     """The bookkeeping of every change to feedback. `who` has the user of each row that changed."""
     if len(who):
-        changed = among(connection, users.c.key, np.unique(who).tolist())
-        connection.execute(update(users).where(changed).values(revision=users.c.revision + 1))
+        increment(connection, users, "revision", np.unique(who).tolist())
         tally.store(connection)
         count_changes(connection, len(who))
 

@@ -45,6 +45,18 @@ def test_a_scale_that_stored_ratings_contradict_is_refused(client):
     assert client.patch("/config", json={"rating_scale": [1, 5.0001]}).status_code == 200
 
 
+def test_a_default_filter_on_an_attribute_that_no_item_has_is_refused(client):
+    client.put("/items/a", json={"attributes": {"in_stock": True, 'größe "eu"': 42, "note": '"brand":'}})
+    for name, status in {
+        "In_stock": 422,
+        "stock": 422,
+        "brand": 422,
+        'größe "eu"': 200,
+        "categories": 200,
+    }.items():
+        assert client.patch("/config", json={"default_filter": {name: 1}}).status_code == status, name
+
+
 def test_the_resolved_configuration_can_be_sent_back(client, service):
     rows = [{"user": n % 20, "item": n // 20, "rating": 1 + n % 7 % 5} for n in range(400)]
     client.post("/ratings", json={"ratings": rows})

@@ -135,6 +135,15 @@ def test_a_lock_that_is_never_released_gives_unavailable(settings, database, mon
         rate(other, "ann", "a")
 
 
+def test_a_stalled_writer_loses_its_turn_on_postgresql(postgresql_settings, monkeypatch):
+    with closing(Database(postgresql_settings)) as database:
+        monkeypatch.setattr(engines, "WAIT_SECONDS", 0.1)
+        with pytest.raises(Unavailable), database.write():
+            monkeypatch.undo()
+            rate(database, "ann", "a")
+        assert count(database) == 1
+
+
 def test_a_full_disk_gives_unavailable_and_loses_nothing(sqlite_settings):
     with closing(Database(sqlite_settings)) as database:
         rate(database, "ann", "a")
