@@ -1,0 +1,134 @@
+"""CSV and its relatives: which separator a file uses, and its lines as rows of cells."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from app.errors import Invalid
+from app.ingest import limits
+from app.ingest.header import SAMPLE_ROWS, HeaderSearch
+from app.ingest.rows import Rows, table_of
+from app.ingest.tables import Fault, Table
+from app.ingest.text import Text, line_too_long
+
+# Where two fit equally well the earlier wins: `1;2;4,5` has a decimal comma, and titles have spaces.
+SEPARATORS = ("\t", "::", ";", "|", ",", " ")
+_SAMPLE_CHARACTERS = 1 << 16
+_NUMBERS_BETWEEN_SPACES = re.compile(r" *\d+ +\d+( +-?\d+([.,]\d+)?)+\s*")
+
+csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
+
+
+def read_delimited(text: Text, search: HeaderSearch) -> Table:
+    start = next(text.blocks(_SAMPLE_CHARACTERS))[0]
+    if start.count("\0") > len(start) // 4:
+        raise Invalid("it is not text, or is UTF-16 without a mark: try --encoding utf-16-le.", "encoding")
+    lines = io.StringIO(start, newline="").readlines()[:SAMPLE_ROWS]
+    separator = search.options.separator or _choose_separator(lines, search)
+    table = table_of("delimited text", lambda: _split(text.blocks(), separator), search)
+    table.encoding, table.separator = text.encoding, separator
+    return table
+
+
+def _choose_separator(lines: list[str], search: HeaderSearch) -> str:
+    if all(_NUMBERS_BETWEEN_SPACES.fullmatch(line) for line in lines if line.strip()):
+        return " "
+    sample = "".join(lines)
+
+    def merit(separator: str) -> tuple[int, float]:
+        rows = next(_split([(sample, 1.0)], separator)).cells.to_pylist()
+        recognised, fit = search.merit(rows)
+        # Spaces are common inside values, so they separate only where nothing else can.
+        return recognised, fit / 2 if separator == " " else fit
+
+    merits = {separator: merit(separator) for separator in SEPARATORS if separator in sample}
+    best = max(merits, key=merits.__getitem__, default=",")
+    return best if merits.get(best, (0, 0)) > (merit("\x1f")[0], 0) else ","
+
+
+def _split(blocks: Iterable[tuple[str, float]], separator: str) -> Iterator[Rows]:
+    line = 1
+    blocks = iter(blocks)
+    for block, done in blocks:
+        # Files with `::` never quote, and a title in them may start with a quotation mark.
+        if '"' in block and separator != "::":
+            lines = io.StringIO(block, newline="").readlines()
+            rows = _split_quoted(lines, blocks, separator, line, done)
+            line += len(lines)
+        else:
+            rows = _split_plain(block, separator, line, done)
+            line += len(rows.lines)
+        yield rows
+
+
+def _split_plain(block: str, separator: str, first_line: int, done: float) -> Rows:
+    if "\r" in block:
+        block = block.replace("\r\n", "\n").replace("\r", "\n")
+    lines = pc.split_pattern(pa.array([block.removesuffix("\n")], pa.string()), "\n").flatten()
+    if pc.max(pc.utf8_length(lines)).as_py() > limits.LINE_CHARACTERS:
+        raise line_too_long()
+    if separator == " ":
+        cells = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
+    else:
+        cells = pc.split_pattern(lines, separator)
+    return Rows(cells, np.arange(first_line, first_line + len(lines)), done, [])
+
+
+def _split_quoted(
+    lines: list[str], more: Iterator[tuple[str, float]], separator: str, first_line: int, done: float
+) -> Rows:
+    """Split `lines`, extending them from `more` if the last row goes on in the next block."""
+    if max(map(len, lines)) > limits.LINE_CHARACTERS:
+        raise line_too_long()
+
+    def lines_from(index: int) -> Iterator[str]:
+        while True:
+            if index == len(lines):
+                lines.extend(io.StringIO(next(more, ("", 1.0))[0], newline=""))
+                if index == len(lines):
+                    return
+            yield lines[index]
+            index += 1
+
+    rows: list[list[str]] = []
+    starts: list[int] = []
+    faults: list[Fault] = []
+    start = 0
+    while start < len(lines):
+        offset = start
+        reader = csv.reader(lines_from(offset), delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            for row in reader:
+                rows.append(row)
+                starts.append(start)
+                start = offset + reader.line_num
+                if start == len(lines):
+                    break
+        except csv.Error:
+            # Start again on the next line, so that a stray quote never swallows the rows after it.
+            line = lines[start].rstrip("\r\n")
+            if (cells := _split_loosely(line, separator)) is not None:
+                rows.append(cells)
+                starts.append(start)
+            else:
+                cause = 'a quotation mark is not closed, or is not doubled ("") inside quotes'
+                faults.append(Fault(first_line + start, cause, line, line.split(separator)))
+            start += 1
+    cells = pa.array(rows, pa.list_(pa.string()))
+    return Rows(cells, first_line + np.array(starts, np.int64), done, faults)
+
+
+def _split_loosely(line: str, separator: str) -> list[str] | None:
+    """The cells of a line that breaks CSV's rules for quotes, if it has a plain meaning all the same."""
+    if separator in "\t|":
+        return line.split(separator)  # programs that write these seldom quote
+    tidy = re.sub(rf'" +(?={re.escape(separator)}|$)', '"', line)
+    try:
+        return next(csv.reader([tidy], delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return None

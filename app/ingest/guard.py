@@ -1,0 +1,29 @@
+"""The apostrophe that keeps text as text in a CSV file, through a spreadsheet and back into Medley."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+TOTAL = r"(?i:(?:(?:grand )?totals?|sum|average):?)"
+NULL = r"\\N"  # as database dumps write it
+# How spreadsheets and data frames spoil whole numbers: 123 as 123.0, and 1234567890123 as 1.23457E+12.
+WITH_POINT = r"\d+\.0+"
+ROUNDED = r"\d(?:[.,]\d+)?[eE]\+\d+"
+
+# Formulas, and whatever else an import would tidy or refuse: spaces at either end, and the forms above.
+_AT_RISK = rf"(?s:[=+\-@\s\v].*|.*[\s\v]|{TOTAL}|{NULL}|{WITH_POINT}|{ROUNDED})"
+
+
+def guard(text: pa.Array) -> pa.Array:
+    at_risk = pc.match_substring_regex(text, rf"^'*{_AT_RISK}$")
+    if not pc.any(at_risk).as_py():
+        return text
+    return pc.if_else(at_risk, pc.binary_join_element_wise("'", text, ""), text)
+
+
+def unguard(text: pa.Array) -> pa.Array:
+    """The inverse of `guard`. Text without a guard loses the spaces around it."""
+    trimmed = pc.ascii_trim_whitespace(text)
+    if not pc.any(pc.starts_with(text, "'")).as_py():
+        return trimmed
+    guarded = pc.match_substring_regex(text, rf"^'+{_AT_RISK}$")
+    return pc.if_else(guarded, pc.utf8_slice_codeunits(text, 1), trimmed)

@@ -1,0 +1,84 @@
+"""An import from start to end: check, stage, accept, merge. The command and the API both come here."""
+
+import secrets
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+from app.db import imports
+from app.db.database import Database
+from app.db.jobs import Cancelled
+from app.db.state import read_configuration
+from app.errors import Unavailable
+from app.ingest.merging import clear_backlog, merge
+from app.ingest.options import ImportOptions, Kind
+from app.ingest.reading import Reader
+from app.ingest.staging import encode, parts_of
+from app.ingest.summary import ImportSummary, SkippedRows
+
+Progress = Callable[[float, str], None]
+
+# Roughly the share of an import's time that has passed when each stage starts.
+_STAGING, _STORING = 0.3, 0.4
+_OVERTAKEN = "its user or item was deleted, or the row no longer fitted, while the import ran"
+
+
+def open_reader(
+    database: Database, kind: Kind, options: ImportOptions, rejects: IO[bytes] | None = None
+) -> Reader:
+    with database.read() as connection:
+        return Reader(kind, options, read_configuration(connection).rating_scale, rejects)
+
+
+def import_files(
+    database: Database,
+    reader: Reader,
+    paths: Sequence[Path],
+    progress: Progress = lambda share, stage: None,
+    name: str | None = None,
+) -> ImportSummary:
+    """Store all of the files or none. Messages call a file by `name`, or else by its path."""
+    share = 1.0 if reader.options.dry_run else _STAGING
+    for number, path in enumerate(paths):
+        for done in reader.read(path, name):
+            progress(share * (number + done) / len(paths), "checking")
+    reader.finish()
+    if not reader.options.dry_run:
+        progress(_STAGING, "waiting for other imports")
+        with imports.import_turn(database, wait=True):
+            clear_backlog(database)
+            _store(database, reader, progress)
+    return reader.summary
+
+
+def _store(database: Database, reader: Reader, progress: Progress) -> None:
+    summary, name = reader.summary, secrets.token_hex(16)
+    good = summary.rows - summary.skipped
+    parts = staged = 0
+    try:
+        for content, rows in parts_of(reader, database):
+            imports.stage_part(database, name, parts, content, encode(rows))
+            parts, staged = parts + 1, staged + (0 if content in ("user", "item") else len(rows))
+            progress(_STAGING + (_STORING - _STAGING) * staged / good, "staging")
+    except BaseException:
+        with suppress(Unavailable):
+            imports.drop_staged(database)
+        raise
+    imports.accept_import(database, name, parts)
+
+    def report(merged: int) -> None:
+        with suppress(Cancelled):  # it is too late for that
+            progress(_STORING + (1 - _STORING) * merged / parts, "storing")
+
+    try:
+        counts = merge(database, name, report)
+    except Unavailable as error:
+        raise Unavailable(
+            f"{error}. The import was accepted, and finishes when Medley next starts."
+        ) from error
+    if overtaken := staged - counts.added - counts.replaced - counts.unchanged:
+        summary.skipped += overtaken
+        summary.reasons.append(SkippedRows(reason=_OVERTAKEN, rows=overtaken, first=summary.files[0].file))
+    summary.added, summary.replaced = counts.added, counts.replaced
+    summary.unchanged = summary.rows - summary.skipped - counts.added - counts.replaced

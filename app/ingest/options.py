@@ -1,0 +1,74 @@
+"""What a user can say about a file, by command or as query parameters."""
+
+import io
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+Kind = Literal["ratings", "items", "users", "trust", "links"]
+ExportFormat = Literal["csv", "jsonl", "parquet"]
+
+_COLUMN = "A name or a 1-based number"
+_SEPARATORS_IN_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "bar": "|"}
+
+
+class ImportOptions(BaseModel):
+    """Whatever is left out is read from the file."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    user_column: str | None = Field(None, description=f"The users' ids. {_COLUMN}.")
+    item_column: str | None = Field(None, description=f"The items' ids. {_COLUMN}.")
+    rating_column: str | None = Field(None, description=f"The ratings. {_COLUMN}, or `none`.")
+    time_column: str | None = Field(None, description=f"The times. {_COLUMN}, or `none`.")
+    event_column: str | None = Field(None, description=f"The events' names. {_COLUMN}, or `none`.")
+    title_column: str | None = Field(None, description=f"The items' titles. {_COLUMN}, or `none`.")
+    description_column: str | None = Field(None, description=f"Their descriptions. {_COLUMN}, or `none`.")
+    categories_column: str | None = Field(None, description=f"Their categories. {_COLUMN}, or `none`.")
+    source_column: str | None = Field(None, description=f"Where trust or a link starts. {_COLUMN}.")
+    target_column: str | None = Field(None, description=f"Where it ends. {_COLUMN}.")
+    weight_column: str | None = Field(None, description=f"Its weight. {_COLUMN}, or `none`.")
+    event: str | None = Field(None, description="The event's name for rows without a rating or a name.")
+    date_format: str | None = Field(
+        None, description="`day-first`, `month-first`, `unix`, `excel`, or a pattern such as `%d/%m/%Y`."
+    )
+    decimal: Literal["point", "comma"] | None = Field(None, description="The decimal mark.")
+    encoding: str | None = Field(None, description="Such as `utf-8`, `cp1251` or `shift_jis`.")
+    separator: str | None = Field(None, description="One character, `::`, `tab` or `space`.")
+    header: bool | None = Field(None, description="Whether the table starts with a row of names.")
+    sheet: str | None = Field(None, description="The sheet of a workbook, or the file of a zip archive.")
+    grid: bool = Field(False, description="The table has a row per user and a column per item.")
+    skip_bad_rows: bool = Field(False, description="Store the good rows, and write the others to a file.")
+    dry_run: bool = Field(False, description="Check the file and show how it was read; store nothing.")
+
+    def column(self, role: str) -> str | None:
+        """The column that the user chose for a field, if any."""
+        chosen: str | None = getattr(self, column_option(role), None)
+        return chosen
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_text_encoding(cls, name: str | None) -> str | None:
+        try:
+            io.TextIOWrapper(io.BytesIO(), name or "utf-8")
+        except LookupError:
+            raise ValueError("is not a known encoding; try utf-8, utf-16 or cp1252") from None
+        return name
+
+    @field_validator("separator")
+    @classmethod
+    def _is_separator(cls, given: str | None) -> str | None:
+        if given is None or given == "::":
+            return given
+        separator = _SEPARATORS_IN_WORDS.get(given, given)
+        if len(separator) != 1 or separator in '"\r\n':
+            raise ValueError("must be one character, '::', 'tab' or 'space'")
+        return separator
+
+
+def column_option(role: str) -> str:
+    return "time_column" if role == "timestamp" else f"{role}_column"
+
+
+def flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
