@@ -1,5 +1,9 @@
 """Whether the report can be believed, and what reports, studies and tuning cost."""
 
+from contextlib import contextmanager
+
+import pandas as pd
+
 from benchmarks import datasets
 from benchmarks.harness import Peer, in_turn, show, timed
 from benchmarks.instance import instance
@@ -14,11 +18,12 @@ from models.plan import Plan
 from models.tuning import tune
 
 _BATCH = 500
+# The data set, the split, and the lowest rating that is a hit.
 CASES = [
-    ("ml-100k", "tenth", 4),
+    ("ml-100k", "latest", 4),
     ("movietweetings", "time", 8),
-    ("ml-1m", "tenth", 4),
-    ("citeulike-a", "tenth", None),
+    ("ml-100k", "random", 4),
+    ("ml-1m", "random", 4),
 ]
 
 
@@ -51,22 +56,45 @@ def allowed(report, task, metric):
     return low - margin, high + margin
 
 
-def _agreement(name, how, liked_from):
-    """Medley gets 90% of the rows. The rest are held out at random (`tenth`) or by `time`."""
-    train, test = datasets.hold_out(name, how)
-    with instance(train) as medley:
-        medley.configure(evaluation={"split": "time" if how == "time" else "random"})
+def _tenth(name, how):
+    """A hold-out of a tenth, which is the report's share."""
+    if how != "latest":
+        return datasets.hold_out(name, "tenth" if how == "random" else how)
+    rows = datasets.load(name)
+    return rows.cut(pd.Series(rows.times).groupby(rows.users).rank(method="first", pct=True).to_numpy() > 0.9)
+
+
+@contextmanager
+def _trained(rows, how):
+    with instance(rows) as medley:
+        medley.configure(evaluation={"split": how})
         medley.run("train")
         with medley.serve() as server:
-            report = server.client.get("/evaluate").json()
-            measured = {("ranking", "ndcg"): outside_ndcg(server.client, train, test, liked_from)}
-            # The report holds ratings out at random, whatever the split.
-            if how == "tenth" and report["rating"]:
-                measured["rating", "rmse"] = outside_rmse(server.client, test)
-    for (task, metric), value in measured.items():
-        low, high = (round(end, 4) for end in allowed(report, task, metric))
-        note = f"reported {report[task]['hybrid'][metric]:.4f}"
-        show(f"{name}, {how}: {metric} from outside", value, at_least=low, at_most=high, note=note)
+            yield server.client
+
+
+def _compare(measure, value, report, task, metric):
+    low, high = (round(end, 4) for end in allowed(report, task, metric))
+    show(measure, value, at_least=low, at_most=high, note=f"reported {report[task]['hybrid'][metric]:.4f}")
+
+
+def _agreement(name, how, liked_from):
+    train, test = _tenth(name, how)
+    with _trained(train, how) as client:
+        report, ndcg = client.get("/evaluate").json(), outside_ndcg(client, train, test, liked_from)
+        # The report holds ratings out at random, whatever the split.
+        if how == "random" and report["rating"]:
+            _compare(
+                f"{name}, random: RMSE from outside", outside_rmse(client, test), report, "rating", "rmse"
+            )
+    _compare(f"{name}, {how}: nDCG from outside", ndcg, report, "ranking", "ndcg")
+    if how == "random":
+        # Rows hidden at random are among the best items left to list. They count as misses in the report of
+        # the Medley that lacks them, and as hits for the script. A Medley with all rows meets the script's task.
+        with _trained(datasets.load(name), how) as client:
+            _compare(
+                "  against the report on all rows", ndcg, client.get("/evaluate").json(), "ranking", "ndcg"
+            )
 
 
 def agreement():
