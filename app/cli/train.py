@@ -1,5 +1,10 @@
 """Commands that train."""
 
+import os
+import signal
+import sys
+import threading
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -15,30 +20,36 @@ def train(
 ) -> None:
     """Train and activate a version, with or without a running server."""
     from app.cli.progress import progress_bar
+    from app.db.jobs import Job
+    from app.reports.live import live_report
+    from app.reports.text import print_report
     from app.service import Service
     from app.training.command import train_now
     from app.training.schedule import TrainRequest
 
-    request = TrainRequest(tune_seconds=tune_seconds)
+    TrainRequest(tune_seconds=tune_seconds)
+    stages: set[str] = set()
+
+    def watch(job: Job) -> None:
+        stage = job.stage or "waiting"
+        show(job.progress, stage)
+        if job.stage and stage not in stages and not sys.stderr.isatty():  # a log gets lines, not a bar
+            typer.echo(f"{job.progress:4.0%} {stage}")
+        stages.add(stage)
+
     with Service.open() as service:
         with progress_bar() as show:
-            job = train_now(
-                service,
-                request.tune_seconds or 0,
-                lambda job: show(job.progress, job.stage or "waiting for another job"),
-            )
-        result = job.result or {}
-    typer.echo(f"Version {result['version']} is live: {result['rows']:,} rows in {result['seconds']:.1f} s.")
+            result = train_now(service, tune_seconds, watch).result or {}
+        print_report(live_report(service.database), brief=True)
+    typer.echo(
+        f"\nVersion {result['version']} is live, trained on {result['rows']:,} rows in "
+        f"{result['seconds']:.1f} s. `medley evaluate` prints the whole report."
+    )
 
 
 @commands.command()
 def trainer() -> None:
     """Run the trainer alone: it runs jobs, and retrains when there is a reason."""
-    import os
-    import signal
-    import threading
-    from contextlib import suppress
-
     from app.cli.children import PARENT_VARIABLE, follow_parent
     from app.logs import configure_logs
     from app.service import Service

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from app.errors import Invalid, MedleyError, Unavailable
 from app.settings import Settings
+from models.parallel import available_threads
 from models.pipeline import Mapper
 
 T = TypeVar("T")
@@ -35,7 +36,7 @@ def open_mapper(settings: Settings) -> Iterator[Mapper]:
     except ImportError:
         raise Invalid("MEDLEY_DASK_ADDRESS needs Dask: pip install 'medley-recommender[dask]'.") from None
     try:
-        client = Client(settings.dask_address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = Client(settings.dask_address, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:
         raise Unavailable(f"Cannot reach the Dask scheduler in MEDLEY_DASK_ADDRESS: {error}") from error
     try:
@@ -77,6 +78,11 @@ def _map_on_cluster(client: Any, function: Callable[[T], R], tasks: Iterable[T],
 
 
 def _apply(function: Callable[[Any], R], task: bytes) -> R:
+    import scipy.linalg  # noqa: F401 (it brings a BLAS of its own)
+    from threadpoolctl import threadpool_limits
+
+    # Dask starts workers with BLAS held to one thread, but here a worker has its machine to itself.
+    threadpool_limits(available_threads(), user_api="blas")
     return function(pickle.loads(task))
 
 

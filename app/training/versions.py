@@ -9,12 +9,12 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from app.configuration import EventRule
-from app.errors import Invalid, Unavailable
+from app.errors import Unavailable
 from app.item_table import ItemTable
 from app.settings import Settings
+from app.training.bucket import Bucket
 from models import storage
 from models.arrays import Ints
 from models.content import Content
@@ -52,7 +52,7 @@ def new_name() -> str:
 
 def open_store(settings: Settings, database_id: str) -> "VersionStore":
     if settings.versions_url:
-        return SharedStore(settings.data_dir / "version-cache", database_id, settings.versions_url)
+        return SharedStore(settings.data_dir, database_id, settings.versions_url)
     return VersionStore(settings.data_dir / "versions", database_id)
 
 
@@ -120,82 +120,66 @@ class VersionStore:
 class SharedStore(VersionStore):
     """Versions under an fsspec URL, with a local copy of the one in use, since only a file can be mapped."""
 
-    def __init__(self, cache: Path, database_id: str, url: str) -> None:
-        import fsspec
-
-        super().__init__(cache, database_id)
-        try:
-            self._files, base = fsspec.url_to_fs(url, use_listings_cache=False)
-        except (ImportError, ValueError) as error:
-            advice = "Give a folder, or an s3:// URL after installing medley-recommender[s3]"
-            raise Invalid(f"MEDLEY_VERSIONS_URL cannot be used: {error}. {advice}.") from error
-        # Deployments may share a bucket without deleting one another's versions.
-        self._base = f"{base.rstrip('/')}/{database_id}"
+    def __init__(self, data_dir: Path, database_id: str, url: str) -> None:
+        super().__init__(data_dir / "version-cache", database_id)
+        self._bucket = Bucket(url, database_id)
+        # The trainer's uploads and checks have a folder of their own, and so hold up no server.
+        self._scratch = VersionStore(data_dir / "version-scratch", database_id)
 
     def save(self, version: Version) -> int:
-        with self._cache_turn():
-            size = super().save(version)
-            files = sorted((self.root / version.name).iterdir())
-            targets = [f"{self._base}/{version.name}/{file.name}" for file in files]
-            with self._reaching():
-                self._files.put(list(map(str, files)), targets)
+        with self._scratch_for(version.name):
+            size = self._scratch.save(version)
+            self._bucket.upload(self._scratch.root / version.name)
         return size
 
     def load(self, name: str) -> Version:
-        with self._cache_turn():
+        with _turn(self.root):
             with suppress(VersionUnreadable):
                 return super().load(name)
-            return self._fetch(name)
+            super().delete([name, f"{name}.partial"])
+            self._download(name, self)
+            return super().load(name)
 
     def verify(self, name: str) -> None:
-        with self._cache_turn():
-            self._fetch(name)
+        with self._scratch_for(name):
+            self._download(name, self._scratch)
+            self._scratch.load(name)
 
     def signature(self, name: str) -> object:
-        marks = ("name", "size", "mtime", "ETag")
-        return sorted(str([entry.get(mark) for mark in marks]) for entry in self._list(f"/{name}"))
+        return self._bucket.signature(name)
 
     def names(self) -> list[str]:
-        return list(filter(_is_ours, (Path(entry["name"]).name for entry in self._list(""))))
+        return [*filter(_is_ours, self._bucket.folders()), *self._scratch.names()]
 
     def delete(self, names: Collection[str]) -> None:
+        self._scratch.delete(names)
+        super().delete(names)
         for name in names:
-            with self._reaching(), suppress(FileNotFoundError):
-                self._files.rm(f"{self._base}/{name}", recursive=True)
-        with self._cache_turn():
-            super().delete(names)
+            self._bucket.delete(name)
 
     def trim_cache(self, keep: str | None) -> None:
-        with self._cache_turn():
+        with _turn(self.root):
             super().delete([name for name in super().names() if name != keep])
 
-    def _fetch(self, name: str) -> Version:
-        super().delete([name, f"{name}.partial"])
-        sources = [entry["name"] for entry in self._list(f"/{name}")]
-        if not sources:
-            raise VersionUnreadable(f"Version {name} is not in the shared storage.")
-        with self._building(name) as folder:
-            folder.mkdir()
-            with self._reaching():
-                self._files.get(sources, [str(folder / Path(source).name) for source in sources])
-        return super().load(name)
-
-    def _list(self, path: str) -> list[dict[str, Any]]:
-        with self._reaching(), suppress(FileNotFoundError):
-            return list(self._files.ls(self._base + path, detail=True))
-        return []
+    def _download(self, name: str, into: VersionStore) -> None:
+        with into._building(name) as folder:
+            if not self._bucket.download(name, folder):
+                raise VersionUnreadable(f"Version {name} is not in the shared storage.")
 
     @contextmanager
-    def _reaching(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:  # each of fsspec's back ends has errors of its own
-            raise Unavailable(f"The shared storage for versions is unavailable: {error}") from error
+    def _scratch_for(self, name: str) -> Iterator[None]:
+        with _turn(self._scratch.root):
+            self._scratch.delete(self._scratch.names())  # what a killed process left
+            try:
+                yield
+            finally:
+                self._scratch.delete([name])
 
-    @contextmanager
-    def _cache_turn(self) -> Iterator[None]:
-        """The processes of one host take turns, so a version is downloaded once."""
-        self.root.mkdir(parents=True, exist_ok=True)
-        with (self.root / "lock").open("ab") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
+
+@contextmanager
+def _turn(folder: Path) -> Iterator[None]:
+    """The processes of one host take turns in a folder, so that a version is downloaded once."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "lock").open("ab") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield

@@ -1,0 +1,74 @@
+"""What surrounds the fits: reading the rows, and the wait for a first model."""
+
+import shutil
+import statistics
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from app.configuration import Configuration
+from app.db.feedback import merge_ratings
+from app.db.histories import read_log
+from app.db.keys import ensure_keys
+from app.db.snapshot import read_snapshot
+from app.records import SECOND
+from app.service import Service
+from benchmarks.datasets import load
+from benchmarks.generator import generate
+from benchmarks.harness import show, timed
+from benchmarks.instance import instance
+from tests.support.databases import PostgresServer, find_postgres, settings_for
+from tests.support.servers import wait_for
+
+
+@contextmanager
+def _postgresql_url():
+    server = PostgresServer(find_postgres())
+    server.start()
+    try:
+        yield server.url(server.create_database())
+    finally:
+        server.stop("immediate")
+        shutil.rmtree(server.folder)
+
+
+def _time_reading(label, url, rows):
+    with tempfile.TemporaryDirectory() as folder, Service.open(settings_for(Path(folder), url)) as service:
+        with service.database.write() as connection:
+            ensure_keys(connection, "user", map(str, rows.user_ids))
+            ensure_keys(connection, "item", map(str, rows.item_ids))
+            micros = rows.times.astype(np.int64) * SECOND
+            merge_ratings(connection, rows.users + 1, rows.items + 1, rows.values.astype(float), micros)
+        seconds = statistics.median(timed(read_snapshot, service.database)[0] for _ in range(3))
+        show(f"{label}: a snapshot of a million ratings", seconds, at_most=1, unit=" s")
+        events = Configuration().events
+        for size in (5, 200):
+            user = int(np.abs(np.bincount(rows.users) - size).argmin()) + 1
+            with service.database.read() as connection:
+                times = [timed(read_log, connection, [user], rows.item_ids, events)[0] for _ in range(500)]
+            show(f"{label}: one user's {size} ratings", 1e6 * statistics.median(times), unit=" µs")
+
+
+def reading():
+    rows = generate(1_000_000, 6_000, 4_000)
+    _time_reading("SQLite", None, rows)
+    if find_postgres():
+        with _postgresql_url() as url:
+            _time_reading("PostgreSQL", url, rows)
+
+
+def first_model():
+    with instance(load("ml-100k")) as medley:
+        started = time.perf_counter()
+        with medley.serve() as server:
+            wait_for(lambda: server.client.get("/recommend/196").json()["source"] == "personal")
+            show("ml-100k: from `medley serve` to a personal list", time.perf_counter() - started, unit=" s")
+            [version] = server.client.get("/models").json()["versions"]
+            show("  of which the training run", version["seconds"], unit=" s")
+        show("ml-100k: `medley train`", timed(medley.run, "train")[0], unit=" s")
+
+
+PARTS = [reading, first_model]
