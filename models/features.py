@@ -69,7 +69,7 @@ def label_columns(
 
 
 def period_columns(owners: Ints, times: Floats, n_rows: int) -> Floats:
-    """Slow waves over the order of the rows' mean times: rows of one period get like values, undated ones 0."""
+    """Slow waves over the order of the rows' mean times: alike within a period, and 0 if undated."""
     dated = ~np.isnan(times)
     counts = np.bincount(owners, dated, n_rows)
     means = np.bincount(owners, np.where(dated, times, 0), n_rows)[counts > 0] / counts[counts > 0]

@@ -3,8 +3,8 @@
 import numpy as np
 
 from models.arrays import Floats, Ints
-from models.factors.embedding import axes_of, transform_rows
 from models.factors.lanes import aligned_zeros
+from models.factors.matrices import axes_of, transform_rows, whitening
 from models.factors.vectors import ITEM_OFFSET, OFFSET_COLUMNS, USER_OFFSET
 
 
@@ -17,7 +17,7 @@ class Average:
     def __init__(self, user_counts: Ints, item_counts: Ints, rank: int, kept: int) -> None:
         self._rank, self._kept, self._added = rank, kept, 0
         counts = (user_counts, item_counts)
-        # What is dropped should be what matters least where ratings are asked for, so rows count by their ratings.
+        # Rows count by their ratings, so that what is dropped matters least where most is asked.
         self._weights = [np.sqrt((side + 1) / (side + 1).sum()).astype(np.float32) for side in counts]
         self._tastes = [np.zeros((len(side), kept + rank), np.float32) for side in counts]
         self._offsets = [np.zeros(len(side)) for side in counts]
@@ -55,6 +55,4 @@ class Average:
             (self._tastes[0], p_lengths, p_axes, left),
             (self._tastes[1], q_lengths, q_axes, right.T),
         ):
-            transform_rows(
-                tastes, axes / np.where(lengths > 0, lengths, np.inf) @ turn[:, : self._kept] * roots
-            )
+            transform_rows(tastes, whitening(lengths, axes) @ turn[:, : self._kept] * roots)

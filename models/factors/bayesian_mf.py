@@ -1,29 +1,28 @@
 """Matrix factorisation by Gibbs sampling, which sets its own regularisation."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
-from models.arrays import Bools, Floats, Sparse
+from models.arrays import Bools, Floats, Ints, Sparse
 from models.base import BOTH_TASKS, Config, Run, Tune
 from models.base import Side as SideName
 from models.dataset import Dataset
-from models.factors.average import Average
 from models.factors.columns import build_features
 from models.factors.fold_in import RatingFactors, UserPrior, in_rating_units, precision_of
 from models.factors.gibbs import Side
-from models.factors.sizes import Sizes, choose_sizes
+from models.factors.posterior import Posterior, sample
+from models.factors.sizes import choose_sizes
 from models.factors.vectors import ITEM_OFFSET, OFFSET_COLUMNS, USER_OFFSET
-from models.parallel import serial_blas
+from models.parallel import in_chunks, kernel, serial_blas
+from models.profiles import Profiles
 
-# Users differ much in how erratic their ratings are, and items a little: the priors are worth this many ratings.
+# Users differ much in how erratic their ratings are, and items little. The priors are worth so many ratings.
 _USER_STEADINESS, _ITEM_STEADINESS = 10.0, 30.0
-# The first sweeps are left out, and the rest are averaged in windows too short for the vectors to turn.
-_BURN_IN, _WINDOWS = 0.15, 8
-# Ratings that are all equal would otherwise drive the noise to 0.
-_LEAST_NOISE = 1e-3
+# The prior of a user's vector weighs about as much as this many ratings.
+_PRIOR_RATINGS = 10
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,15 @@ class BayesianMF(RatingFactors):
     config: "BayesianMFConfig"
     rated_users: Bools
     rated_items: Bools
+    # What folding a trained user in misses of their vector: attributes, trust, doubt about rare items.
+    # With it, one more rating moves a list by that rating alone.
+    corrections: Floats
+    trained_counts: Ints  # the lengths of the trained histories
+
+    def fold_in(self, users: Profiles) -> Floats:
+        vectors = super().fold_in(users)
+        _correct(vectors, users.indptr, users.row, self.corrections, self.trained_counts)
+        return vectors
 
     def similar(self, side: SideName, row: int) -> Floats:
         # A row without ratings has a vector too, but only the one expected of any row like it.
@@ -65,18 +73,19 @@ class BayesianMFConfig(Config):
             )
             users = Side(by_user, user_columns, size, ITEM_OFFSET, _USER_STEADINESS, rng)
             items = Side(by_item, item_columns, size, USER_OFFSET, _ITEM_STEADINESS, rng)
-            posterior = _sample(users, items, sizes, run.part(0.1, 1))
+            posterior = sample(users, items, sizes, run.part(0.1, 1))
             prior = _user_prior(users, posterior, projection, mean, unit)
         config = self.model_copy(update=sizes._asdict())
-        user_vectors = in_rating_units(posterior.users, mean, unit)
-        return BayesianMF(config, user_vectors, posterior.items, prior, users.counts > 0, items.counts > 0)
+        rated = users.counts > 0, items.counts > 0
+        plain = RatingFactors(config, in_rating_units(posterior.users, mean, unit), posterior.items, prior)
+        corrections = plain.user_vectors.copy()
 
+        def subtract_folded(start: int, stop: int) -> None:
+            corrections[start:stop] -= plain.fold_in(data.profiles.span(start, stop))
 
-class _Posterior(NamedTuple):
-    users: Floats
-    items: Floats
-    user_precisions: Floats  # with one more, for an unknown user
-    item_precisions: Floats
+        in_chunks(subtract_folded, data.n_users, run.threads)
+        counts = np.diff(data.profiles.indptr)
+        return BayesianMF(config, plain.user_vectors, plain.item_vectors, prior, *rated, corrections, counts)
 
 
 def _deviation(data: Dataset) -> float:
@@ -88,45 +97,26 @@ def _standardised(ratings: Sparse, mean: float, unit: float) -> Sparse:
     return Sparse.of(ratings.indptr, ratings.indices, (ratings.values - mean) / unit)
 
 
-def _sample(users: Side, items: Side, sizes: Sizes, run: Run) -> _Posterior:
-    count, precision = len(users.ratings.values), 1.5
-    average = Average(users.counts, items.counts, sizes.rank, sizes.served_rank)
-    first = int(_BURN_IN * sizes.sweeps)
-    edges = np.unique(np.linspace(first, sizes.sweeps, _WINDOWS + 1).round().astype(int)).tolist()
-    noises = [np.zeros(len(side.counts), np.float32) for side in (users, items)]
-    start = 0
-    for stop in edges:
-        for sweep in range(start, stop):
-            squares = users.sweep(items, precision, sweep, run.threads)
-            if sweep:
-                precision = (count + 1) / (squares + 1 + _LEAST_NOISE * count)
-            items.sweep(users, precision, sweep, run.threads)
-            run.progress(sweep / sizes.sweeps)
-        expected = [side.state.expected for side in (users, items)]
-        if stop > first:
-            average.add(*(np.divide(total, stop - start, out=total) for total in expected))
-            for noise, side in zip(noises, (users, items), strict=True):
-                noise += 1 / side.state.precisions / (len(edges) - 1)
-        for total in expected:
-            total.fill(0)
-        start = stop
-    user_precisions = (precision / np.append(noises[0], 1)).astype(np.float32)
-    return _Posterior(*average.vectors(), user_precisions, 1 / noises[1])
-
-
-def _user_prior(
-    users: Side, posterior: _Posterior, projection: Floats, mean: float, unit: float
-) -> UserPrior:
-    """Regress the served vectors on the features, and part the result into what a history gives and the rest."""
+def _user_prior(users: Side, posterior: Posterior, projection: Floats, mean: float, unit: float) -> UserPrior:
+    """Regress the served vectors on the features, and keep the part that a history alone gives."""
     columns, rated = users.columns, users.counts > 0
     weights = users.prior.solve(columns.values.T @ (posterior.users * rated[:, None])).astype(np.float32)
     weights[:, ITEM_OFFSET] = np.arange(len(weights)) == 0
     precision = precision_of(posterior.users - columns.values @ weights, users.counts)
-
-    history, rest = slice(1, 2 + projection.shape[1]), slice(2 + projection.shape[1], None)
+    history = slice(1, 2 + projection.shape[1])
     pulls = weights[history] * columns.scales[history, None]
-    centres = weights[:1] - columns.centres[history] @ pulls
-    if len(weights[rest]):
-        centres = np.vstack([centres + columns.values[:, rest] @ weights[rest], centres])
+    centre = weights[:1] - columns.centres[history] @ pulls
     noise = posterior.user_precisions, posterior.item_precisions
-    return UserPrior(mean, unit, precision, centres, projection @ pulls[1:], pulls[:1], *noise)
+    return UserPrior(mean, unit, precision, centre, projection @ pulls[1:], pulls[:1], *noise)
+
+
+@kernel
+def _correct(vectors: Floats, indptr: Ints, rows: Ints, corrections: Floats, trained_counts: Ints) -> None:
+    """Add the corrections, which fade as a history shrinks or grows away from the trained one."""
+    for user in range(len(rows)):
+        if rows[user] < 0:
+            continue
+        now, then = indptr[user + 1] - indptr[user], trained_counts[rows[user]]
+        share = now / then if now < then else (then + _PRIOR_RATINGS) / (now + _PRIOR_RATINGS)
+        for column in range(vectors.shape[1]):
+            vectors[user, column] += share * corrections[rows[user], column]

@@ -16,9 +16,9 @@ _GRAPH_COLUMNS = 16
 
 
 class Columns(NamedTuple):
-    """Rows by features. Column 0 is 1; each other group is centred, with a total variance of 1 over rated rows.
+    """Rows by features. Over the rated rows, each group is centred and has a total variance of 1.
 
-    Column 1 comes from `log(1 + count)`, and the embedding of the row's history follows it.
+    Column 0 is 1, column 1 comes from `log(1 + count)`, and the embedding of the row's history follows.
     """
 
     values: Floats
@@ -53,7 +53,7 @@ class Features(NamedTuple):
 
 
 def build_features(data: Dataset, size: int, rng: np.random.Generator, threads: int) -> Features:
-    """Up to `size` columns for the history, as many for labels, and a few for times and graphs, on each side."""
+    """Up to `size` columns for the history, as many for labels, and a few for times and graphs."""
     profiles, known = data.profiles, data.metadata
     by_user, by_item = data.ratings, data.ratings_by_item
     rated_users, rated_items = np.diff(by_user.indptr) > 0, np.diff(by_item.indptr) > 0

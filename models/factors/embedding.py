@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.arrays import Bools, Floats, Sparse
+from models.arrays import Floats, Sparse
 from models.factors.lanes import LANES, aligned_zeros, load, spread, store
+from models.factors.matrices import axes_of, transform_rows, whitening
 from models.parallel import in_chunks, kernel
 
 # Entries are divided by this power of their row's and their column's counts. At 0 the busiest rows fill every
 # column; at 0.5 small closed groups do.
 COUNT_POWER = 0.25
 _ROUNDS = 2
-_ROWS_AT_ONCE = 16_384
 
 
 class Embedding(NamedTuple):
@@ -37,8 +37,7 @@ def embed(by_row: Sparse, by_column: Sparse, size: int, rng: np.random.Generator
     rows -= 0.5
     for _ in range(_ROUNDS + 1):
         in_chunks(_multiply, len(columns), threads, by_column, column_scales, row_scales, rows, columns)
-        lengths, directions = axes_of(columns)
-        transform_rows(columns, directions / np.where(lengths > 0, lengths, np.inf))
+        transform_rows(columns, whitening(*axes_of(columns)))
         in_chunks(_multiply, len(rows), threads, by_row, row_scales, column_scales, columns, rows)
     strengths, directions = axes_of(rows)
     kept = min(size, int(np.count_nonzero(strengths)))
@@ -50,33 +49,6 @@ def embed(by_row: Sparse, by_column: Sparse, size: int, rng: np.random.Generator
 def count_scales(matrix: Sparse, power: float) -> Floats:
     """Each row's `count ** -power`, and 1 for an empty row."""
     return np.maximum(np.diff(matrix.indptr), 1).astype(np.float32) ** np.float32(-power)
-
-
-def scatter_of(matrix: Floats, weights: Floats | Bools | None = None) -> Floats:
-    """`sum w^2 row row'` in float64, summed in pieces so that rounding does not grow with the rows."""
-    total = np.zeros((matrix.shape[1], matrix.shape[1]))
-    for rows in _pieces(matrix):
-        piece = matrix[rows] if weights is None else matrix[rows] * weights[rows, None]
-        total += piece.T @ piece
-    return total
-
-
-def transform_rows(matrix: Floats, by: Floats) -> None:
-    """Overwrite the first columns with `matrix @ by`, without a second copy of the whole."""
-    by = by.astype(np.float32)
-    for rows in _pieces(matrix):
-        matrix[rows, : by.shape[1]] = matrix[rows] @ by
-
-
-def _pieces(matrix: Floats) -> list[slice]:
-    return [slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(matrix), _ROWS_AT_ONCE)]
-
-
-def axes_of(matrix: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
-    """The singular values, largest first and 0 where only rounding is left, and their right vectors."""
-    squares, directions = np.linalg.eigh(scatter_of(matrix, weights))
-    squares[squares <= 1e-6 * squares[-1]] = 0
-    return np.sqrt(squares[::-1]), directions[:, ::-1]
 
 
 @kernel

@@ -7,6 +7,7 @@ import numpy as np
 
 from models.arrays import Floats, Ints, frozen
 from models.factors.lanes import LANES, aligned_zeros, load, spread, store
+from models.factors.matrices import scatter_of
 from models.factors.systems import CHUNK, PINNED, add_prior, gather_evidence, solve
 from models.factors.vectors import ITEM_OFFSET, OFFSET_COLUMNS, USER_OFFSET, VectorModel
 from models.parallel import kernel
@@ -14,39 +15,35 @@ from models.profiles import Profiles
 
 # A history's pull on the prior is its items' sum over `count ** HISTORY_POWER`.
 HISTORY_POWER = 0.4
-# Fitted vectors are shrunk towards the prior, so they spread less than true ones, the more so the fewer ratings
-# a user has. Users count by their ratings up to this many, and their covariance is widened.
-_WELL_KNOWN = 50
-_WIDENING = 2.0
+# Fitted vectors are shrunk towards the prior, so they spread less than true ones, most of all with few
+# ratings. So users count by their ratings up to this many, and their covariance is widened.
+_WELL_KNOWN, _WIDENING = 50, 2.0
+# The share of the mean variance that every direction gets, also one that no trained user has taken.
+_RIDGE = 0.2
 # With next to no users to learn from, an offset is damped as by five ratings.
 _OFFSET_VARIANCE = 0.2
 
 
 class UserPrior(NamedTuple):
-    """What is expected of a user before their ratings are read, for ratings taken as `(r - mean) / unit`.
-
-    Arrays by user end in a row for unknown users, and may hold that row alone.
-    """
+    """What is expected of a user before their ratings are read, for ratings taken as `(r - mean) / unit`."""
 
     mean: float
     unit: float
     precision: Floats  # columns by columns
-    centres: Floats  # users by columns
+    centre: Floats  # one row
     item_pulls: Floats  # items by columns, or no rows: how having met an item moves the centre
     count_pull: Floats  # one row: the same for `log(1 + count)`
-    user_precisions: Floats  # a rating's noise has the precision of its user times that of its item
-    item_precisions: Floats
+    user_precisions: Floats  # the last is for unknown users, and may be the only one
+    item_precisions: Floats  # a rating's noise has the precision of its user times that of its item
 
 
 def precision_of(deviations: Floats, counts: Ints) -> Floats:
-    """The prior's precision, from trained users' deviations from their centres and their numbers of ratings."""
+    """The prior's precision, from trained users' deviations from their means and their rating counts."""
     weights = np.minimum(counts, _WELL_KNOWN).astype(np.float32)
-    weighted = deviations * np.sqrt(weights)[:, None]
-    scatter = _WIDENING * (weighted.T @ weighted).astype(np.float64)
+    scatter = _WIDENING * scatter_of(deviations, np.sqrt(weights))
     scatter[USER_OFFSET, USER_OFFSET] += _WELL_KNOWN * _OFFSET_VARIANCE
     scatter[ITEM_OFFSET] = scatter[:, ITEM_OFFSET] = 0
-    # The ridge fills the directions that no user has taken.
-    scatter += 1e-4 * np.trace(scatter) / len(scatter) * np.eye(len(scatter))
+    scatter += _RIDGE * np.trace(scatter) / len(scatter) * np.eye(len(scatter))
     precision = aligned_zeros(len(scatter), len(scatter))
     precision[:] = np.linalg.inv(scatter / (weights.sum() + _WELL_KNOWN))
     precision[ITEM_OFFSET, ITEM_OFFSET] = PINNED
@@ -93,7 +90,7 @@ def _fold_in(
         ratings = np.empty(count, np.float32)
         for k in range(count):
             ratings[k] = (values[start + k] - prior.mean) / prior.unit
-        _expect(guess, prior, rows[user], history)
+        _expect(guess, prior, history)
         gather_evidence(matrix, step, guess, vectors, prior.item_precisions, history, ratings, scratch)
         trust = prior.user_precisions[min(rows[user], len(prior.user_precisions) - 1)]
         add_prior(matrix, step, trust, prior.precision, no_gap)
@@ -104,9 +101,8 @@ def _fold_in(
 
 
 @kernel
-def _expect(out: Floats, prior: UserPrior, row: int, history: Ints) -> None:
-    """The prior's mean for the user of this trained row, who has met these items."""
-    centre = min(row, len(prior.centres) - 1) if row >= 0 else len(prior.centres) - 1
+def _expect(out: Floats, prior: UserPrior, history: Ints) -> None:
+    """The prior's mean for a user who has met these items."""
     for column in range(0, out.shape[1], LANES):
         pull = spread(0)
         if len(prior.item_pulls):
@@ -114,4 +110,4 @@ def _expect(out: Floats, prior: UserPrior, row: int, history: Ints) -> None:
                 pull += load(prior.item_pulls, item, column)
         pull = pull * spread(max(len(history), 1) ** -HISTORY_POWER)
         pull += spread(np.log1p(len(history))) * load(prior.count_pull, 0, column)
-        store(out, 0, column, load(prior.centres, centre, column) + pull)
+        store(out, 0, column, load(prior.centre, 0, column) + pull)

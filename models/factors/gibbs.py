@@ -2,8 +2,8 @@
 
     rating ~ N(user . item, 1 / (precision * user's precision * item's precision))
 
-Ratings are standardised. Rows are drawn in fixed blocks, each with random numbers of its own, so the draws do not
-depend on the threads.
+Ratings are standardised. Rows are drawn in fixed blocks, each with random numbers of its own, so the draws
+do not depend on the threads.
 """
 
 from itertools import pairwise
@@ -12,14 +12,15 @@ from typing import NamedTuple
 import numpy as np
 
 from models.arrays import Floats, Ints, Sparse
+from models.factors.batch import new_batch, put, solve_batch
 from models.factors.columns import Columns
-from models.factors.lanes import aligned_zeros
+from models.factors.lanes import LANES, aligned_zeros, load, spread, store
 from models.factors.regression import Regression
-from models.factors.systems import CHUNK, add_prior, gather_evidence, solve, solve_upper
+from models.factors.systems import CHUNK, add_prior, gather_evidence
 from models.factors.vectors import OFFSET_COLUMNS
 from models.parallel import kernel, map_in_threads
 
-# Each draw lands a little beyond its conditional mean, which keeps the distribution and mixes faster (Adler, 1981).
+# Each draw aims beyond its conditional mean, which keeps the distribution and mixes faster (Adler, 1981).
 _OVERSHOOT = 0.3
 _FIRST_DEVIATION = 0.1
 # Solving for a row costs as much as reading this many ratings.
@@ -111,34 +112,47 @@ def draw_rows(
     """
     width = means.shape[1]
     matrix, scratch = np.empty((width, width), np.float32), np.empty((2, CHUNK), np.float32)
+    gradient = np.empty((1, width), np.float32)
     guess, gap = np.empty((1, width), np.float32), np.empty((1, width), np.float32)
-    step, noise = np.empty((1, width), np.float32), np.zeros((1, width), np.float32)
-    stride, scatter = np.float32(1 + overshoot), np.float32(np.sqrt(1 - overshoot**2))
+    batch, places, filled = new_batch(size), np.empty(LANES, np.int64), 0
     vectors, expected, total = own.vectors, own.expected, 0.0
     for place in range(len(means)):
         row = first + place
         start, stop = ratings.indptr[row], ratings.indptr[row + 1]
-        if start == stop:
-            for column in range(size):
-                expected[row, column] += means[place, column]
-                means[place, column] = 0
-            continue
-        for column in range(width):
-            guess[0, column] = vectors[row, column]
-            gap[0, column] = means[place, column] - vectors[row, column]
-            noise[0, column] = normals[place, column]
-        rated, values = ratings.indices[start:stop], ratings.values[start:stop]
-        squares = gather_evidence(
-            matrix, step, guess, other.vectors, other.precisions, rated, values, scratch
-        )
-        own.precisions[row] = 2 * gammas[place] / (steadiness + precision * squares)
-        total += own.precisions[row] * squares
-
-        add_prior(matrix, step, np.float32(precision * own.precisions[row]), prior_precision, gap)
-        solve(matrix, step, size)
-        solve_upper(matrix, noise, size)
-        for column in range(size):
-            expected[row, column] += guess[0, column] + step[0, column]
-            vectors[row, column] += stride * step[0, column] + scatter * noise[0, column]
-            means[place, column] = vectors[row, column] - means[place, column]
+        if start < stop:
+            for column in range(0, width, LANES):
+                store(guess, 0, column, load(vectors, row, column))
+                store(gap, 0, column, load(means, place, column) - load(vectors, row, column))
+            rated, values = ratings.indices[start:stop], ratings.values[start:stop]
+            squares = gather_evidence(
+                matrix, gradient, guess, other.vectors, other.precisions, rated, values, scratch
+            )
+            own.precisions[row] = 2 * gammas[place] / (steadiness + precision * squares)
+            total += own.precisions[row] * squares
+            add_prior(matrix, gradient, np.float32(precision * own.precisions[row]), prior_precision, gap)
+            put(batch, filled, matrix, gradient, normals[place], size)
+            places[filled] = place
+            filled += 1
+        else:
+            for column in range(0, width, LANES):
+                store(expected, row, column, load(expected, row, column) + load(means, place, column))
+                store(means, place, column, spread(0))
+        if filled == LANES or place == len(means) - 1:
+            steps, noises = solve_batch(batch, size)
+            _move(first, places[:filled], steps, noises, overshoot, own, means)
+            filled = 0
     return total
+
+
+@kernel
+def _move(
+    first: int, places: Ints, steps: Floats, noises: Floats, overshoot: float, own: State, means: Floats
+) -> None:
+    stride, scatter = np.float32(1 + overshoot), np.float32(np.sqrt(1 - overshoot**2))
+    vectors, expected = own.vectors, own.expected
+    for lane in range(len(places)):
+        place, row = np.uint64(places[lane]), np.uint64(first + places[lane])
+        for column in range(len(steps)):
+            expected[row, column] += vectors[row, column] + steps[column, lane]
+            vectors[row, column] += stride * steps[column, lane] + scatter * noises[column, lane]
+            means[place, column] = vectors[row, column] - means[place, column]

@@ -99,6 +99,19 @@ def total(typing: Any, value: Any) -> Any:
     return types.float32(_lanes), build
 
 
+@_typed
+def inverse_root(typing: Any, value: Any, least: Any) -> Any:
+    """`1 / sqrt(max(value, least))`."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        larger = builder.select(builder.fcmp_ordered(">", *arguments), *arguments)
+        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        root = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f32")
+        return builder.fdiv(_VECTOR([1.0] * LANES), builder.call(root, [larger]))
+
+    return _lanes(_lanes, _lanes), build
+
+
 def _define(symbols: tuple[Any, ...], instruction: str) -> None:
     @_typed
     def apply(typing: Any, left: Any, right: Any) -> Any:

@@ -9,8 +9,8 @@ import numpy as np
 
 from models.arrays import Bools, Floats
 from models.factors.columns import Columns
-from models.factors.embedding import scatter_of
 from models.factors.lanes import aligned_zeros, padded
+from models.factors.matrices import scatter_of
 from models.factors.systems import PINNED
 
 # Before the data speaks, a group of features explains a tenth of the variance, and so does each factor.
@@ -53,7 +53,7 @@ class Regression:
         noise = self._spread @ rng.standard_normal(weights.shape) @ np.linalg.inv(root)
         self.weights[:, self._free] = expected + noise
         if retune:
-            # MacKay's fixed point. Drawing the penalties too takes many more sweeps to silence a useless group.
+            # MacKay's fixed point. Drawn penalties take many more sweeps to silence a useless group.
             determined = 1 - self._penalties * np.einsum("ij,ij->i", self._spread, self._spread)
             explained = np.bincount(self._groups, ((expected @ root) ** 2).sum(axis=1))
             penalties = (free * np.bincount(self._groups, determined) + 1) / (explained + 1 / _FIRST_PENALTY)
@@ -67,7 +67,7 @@ class Regression:
         from scipy.linalg.lapack import dtrtri
 
         penalties[0] = _INTERCEPT_PENALTY
-        # The Gram matrix of collinear float32 columns can be short of positive by its rounding.
         self._penalties = penalties
+        # The Gram matrix of collinear float32 columns can be short of positive by its rounding.
         matrix = self._gram + np.diag(penalties + 1e-5 * np.diag(self._gram))
         self._spread = dtrtri(np.linalg.cholesky(matrix).T)[0]  # times its transpose: the inverse of `matrix`

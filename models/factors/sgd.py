@@ -1,7 +1,7 @@
 """Stochastic gradient descent on a fixed grid of blocks (Gemulla et al., 2011).
 
-Users and items are dealt into stripes. The blocks of one diagonal share no user and no item, so threads can take
-them in any order and reach the same result.
+Users and items are dealt into stripes. The blocks of one diagonal share no user and no item, so threads
+can take them in any order and reach the same result.
 """
 
 from typing import NamedTuple, Self

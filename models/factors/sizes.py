@@ -36,8 +36,8 @@ def choose_sizes(
     rated = sum(int(np.count_nonzero(np.diff(side.indptr))) for side in (data.ratings, data.ratings_by_item))
     per_row = ratings / max(rated, 1)
 
-    # The priors switch off factors that are not needed, so too many cost only time. The number that the data can
-    # tell from noise grows as the root of the ratings, and a row's factors cannot outnumber its ratings.
+    # The priors switch off factors that are not needed, so too many cost only time. The number that stand
+    # out from noise grows as the root of the ratings, and a row's factors cannot outnumber its ratings.
     width = min(padded(max(1, math.ceil(min(math.sqrt(ratings) / 32, per_row)))), _WIDEST)
     # Rows that share few ratings have few common directions to find.
     columns = min(padded(max(1, math.ceil(8 * per_row))), _MOST_FEATURES)

@@ -16,7 +16,7 @@ CHUNK = 128
 # A prior precision so high that no evidence moves the unknown: it holds a vector's constant column at 1.
 PINNED = 1e20
 # Rounding can take the pivot of a nearly singular system to 0 or below; this share of the diagonal is kept.
-_LEAST_PIVOT = np.float32(1e-6)
+LEAST_PIVOT = np.float32(1e-6)
 
 
 @kernel
@@ -101,7 +101,7 @@ def add_prior(matrix: Floats, gradient: Floats, trust: float, precision: Floats,
 def factorise(matrix: Floats, size: int) -> None:
     """Overwrite A with its Cholesky factor: the upper triangle R for which `A = R'R`."""
     for row in range(size):
-        least, first = _LEAST_PIVOT * matrix[row, row], row - row % LANES
+        least, first = LEAST_PIVOT * matrix[row, row], row - row % LANES
         for column in range(first, size, LANES):
             rest = load(matrix, row, column)
             for above in range(row):
