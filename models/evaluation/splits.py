@@ -7,8 +7,8 @@ import numpy as np
 
 from models.arrays import Bools, Floats, Ints, Sparse, frozen, offsets, owners
 from models.dataset import Dataset, Observations, Pairs
+from models.draws import hashed_draws
 from models.feedback import Log, fold
-from models.parallel import kernel
 from models.plan import Plan
 from models.profiles import Profiles
 
@@ -18,6 +18,7 @@ SHARE = 0.1
 MOST_ROWS = 100_000
 # Per half. Every member scores every item for these users, which is the dear part of evaluation.
 MOST_RANKED_USERS = 2_500
+_MOST_SCORES, _FEWEST_RANKED_USERS = 10**9, 500
 _FEWEST_USERS_FOR_A_CUT = 500
 # Streams of random numbers, so that no draw repeats another.
 _PAIRS, _SAMPLE, _HALF, _RANKED = range(4)
@@ -70,8 +71,9 @@ def split(observations: Observations, plan: Plan, threads: int = 1) -> Split:
         for_rating = ~for_ranking & ~np.isnan(log.values) & (pair_draws(log, seed) < _rating_share(log))
     train = observations.dataset(plan, ~(for_rating | for_ranking), threads)
     validating = (user_draws(observations.n_users, seed, _HALF) < 0.5)[log.users]
+    ranked = int(np.clip(_MOST_SCORES // max(train.n_items, 1), _FEWEST_RANKED_USERS, MOST_RANKED_USERS))
     validation, test = (
-        held_out(train, log.take(for_rating & half), log.take(for_ranking & half), seed)
+        held_out(train, log.take(for_rating & half), log.take(for_ranking & half), seed, ranked)
         for half in (validating, ~validating)
     )
     return Split(train, validation, test, protocol, seed)
@@ -97,28 +99,13 @@ def _protocol(log: Log, plan: Plan) -> Protocol:
 
 def pair_draws(log: Log, seed: int) -> Floats:
     """A uniform number per row, the same for all rows of a pair. Folds are ranges of it."""
-    return _draws(log.users, log.items, seed, _PAIRS)
+    return hashed_draws(log.users, log.items, 4 * seed + _PAIRS)
 
 
 def user_draws(n_users: int, seed: int, stream: int) -> Floats:
     """A uniform number per user."""
     users = frozen(np.arange(n_users, dtype=np.int32))
-    return _draws(users, users, seed, stream)
-
-
-@kernel
-def _draws(users: Ints, items: Ints, seed: int, stream: int) -> Floats:
-    """A hash (SplitMix64's), so that the order of rows does not matter."""
-    draws = np.empty(len(users), np.float32)
-    for row in range(len(users)):
-        bits = np.uint64(seed * 4 + stream)
-        for part in (users[row], items[row]):
-            bits += (np.uint64(part) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-            bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-            bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-            bits ^= bits >> np.uint64(31)
-        draws[row] = (bits >> np.uint64(40)) / 2.0**24
-    return draws
+    return hashed_draws(users, users, 4 * seed + stream)
 
 
 def after_cut(log: Log, share: float) -> Bools:
