@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from app.db.database import Database
+from app.db.imports import merge_pending
 from app.errors import Unavailable
 from app.settings import Settings
 
@@ -25,13 +26,21 @@ class Service:
         except OSError as error:
             fix = "Set MEDLEY_DATA_DIR to a writable folder."
             raise Unavailable(f"Cannot create {settings.data_dir}: {error.strerror}. {fix}") from error
-        database = Database(settings)
+        service = cls(settings, Database(settings))
         try:
-            database.migrate()
+            service.database.migrate()
+            service.finish_imports()
         except BaseException:
-            database.close()
+            service.close()
             raise
-        return cls(settings, database)
+        return service
+
+    def finish_imports(self) -> None:
+        """Store the rest of any import whose process died after accepting it."""
+        if merge_pending(self.database):
+            from app.ingest.merging import finish_accepted_imports
+
+            finish_accepted_imports(self)
 
     def close(self) -> None:
         self.database.close()

@@ -43,7 +43,16 @@ def complete(document: dict[str, Any], routes: Iterable[Route]) -> dict[str, Any
         if route.include_in_schema:
             operation = document["paths"][route.path_format][route.method.lower()]
             operation["security"] = [{name: []} for name in _KEYS_FOR[route.access]]
+            _drop_null_body(operation)
             for status, description in _PROBLEMS.items():
                 if status != "401" or route.access is not Access.OPEN:
                     operation["responses"][status] = {"description": description, "content": content}
     return document
+
+
+def _drop_null_body(operation: dict[str, Any]) -> None:
+    """FastAPI writes an optional body as "this or null", and generated clients then cannot leave it out."""
+    content = operation.get("requestBody", {}).get("content", {}).get("application/json")
+    match content:
+        case {"schema": {"anyOf": [schema, {"type": "null"}]}}:
+            content["schema"] = schema

@@ -21,7 +21,7 @@ class Health(BaseModel):
 
 class Readiness(Health):
     model: Literal["live", "none", "unreadable"] = Field(
-        description="Without a live model, lists are labelled fallbacks. The trainer replaces an unreadable one."
+        description="With no live model, lists are labelled fallbacks. An unreadable one is retrained."
     )
 
 

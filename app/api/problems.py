@@ -18,7 +18,7 @@ from app.errors import MedleyError, field_path
 MEDIA_TYPE = "application/problem+json"
 # One slip in a batch is usually repeated in every row, and the first few say it all.
 _MAX_ERRORS = 20
-_RETRY_SECONDS = "1"
+_RETRY_SOON = {"Retry-After": "1"}
 
 log = structlog.get_logger()
 
@@ -53,8 +53,13 @@ def handle_problems(app: FastAPI) -> None:
         if error.status >= HTTPStatus.INTERNAL_SERVER_ERROR and error.__cause__:
             cause = error.__cause__ if isinstance(error.__cause__, MedleyError) else error
             log.warning("request not served", reason=str(cause))
-        headers = {"Retry-After": _RETRY_SECONDS} if error.status == HTTPStatus.SERVICE_UNAVAILABLE else None
+        headers = _RETRY_SOON if error.status == HTTPStatus.SERVICE_UNAVAILABLE else None
         return problem(error.status, str(error), headers, field=error.field)
+
+    @app.exception_handler(OSError)
+    async def disk_failed(request: Request, error: OSError) -> Response:
+        log.error("request not served", exc_info=error)
+        return problem(503, f"The server cannot use its disk: {error.strerror}.", _RETRY_SOON)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:

@@ -1,6 +1,7 @@
 """The router that every resource uses, and the checks that a request passes before its route runs."""
 
 from functools import cached_property
+from typing import get_args, get_origin
 from urllib.parse import unquote_plus
 
 from fastapi import APIRouter
@@ -32,12 +33,14 @@ class Route(APIRoute):
         return access_to(self.method, self.path_format)
 
     @cached_property
-    def query_names(self) -> frozenset[str]:
+    def may_repeat(self) -> dict[str, bool]:
+        """For each name that the query can have."""
         # The fields of a query model carry no marker of their own, so the other kinds are ruled out instead.
-        fields = get_flat_params(self.dependant)
-        return frozenset(
-            get_validation_alias(f) for f in fields if not isinstance(f.field_info, Path | Header)
-        )
+        return {
+            get_validation_alias(field): _is_list(field.field_info.annotation)
+            for field in get_flat_params(self.dependant)
+            if not isinstance(field.field_info, Path | Header)
+        }
 
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
         # The router also hands over a request that matched in path alone, for the 405.
@@ -45,24 +48,32 @@ class Route(APIRoute):
             state = scope["app"].state
             state.gate.admit(scope, self.access)
             if scope["query_string"]:
-                self._refuse_unknown_names(scope["query_string"].decode("latin-1"))
+                self._check_names(scope["query_string"].decode("latin-1"))
             if self.method in _METHODS_WITH_BODY:
                 setting = "max_upload_size" if self.path.startswith(_UPLOADS) else "max_body_size"
                 receive = _limit_body(scope, receive, getattr(state.settings, setting), setting)
         await super().handle(scope, receive, send)
 
-    def _refuse_unknown_names(self, query: str) -> None:
-        # FastAPI would ignore them, and a misspelt filter would then match everything.
-        for pair in query.split("&"):
-            name = pair.partition("=")[0]
-            if pair and name not in self.query_names and (name := unquote_plus(name)) not in self.query_names:
-                known = ", ".join(sorted(self.query_names)) or "none"
+    def _check_names(self, query: str) -> None:
+        # FastAPI would ignore an unknown name, and keep the last of a repeated one. A misspelt filter would
+        # then match everything.
+        values: dict[str, str] = {}
+        for pair in filter(None, query.split("&")):
+            name, _, value = pair.partition("=")
+            if name not in self.may_repeat and (name := unquote_plus(name)) not in self.may_repeat:
+                known = ", ".join(sorted(self.may_repeat)) or "none"
                 raise Invalid(f"Unknown parameter {name!r}. This route takes {known}.", name)
+            if values.setdefault(name, value) != value and not self.may_repeat[name]:
+                raise Invalid(f"{name}: it is given twice, and takes one value.", name)
 
 
 def create_router(tag: str) -> APIRouter:
     """A route has one method. Its operation id is its function's name, which is unique in the whole API."""
     return APIRouter(tags=[tag], route_class=Route, generate_unique_id_function=lambda route: route.name)
+
+
+def _is_list(annotation: object) -> bool:
+    return get_origin(annotation) is list or any(map(_is_list, get_args(annotation)))
 
 
 def _limit_body(scope: Scope, receive: Receive, limit: ByteSize, setting: str) -> Receive:

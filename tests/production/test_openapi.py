@@ -1,0 +1,107 @@
+"""The committed OpenAPI document: that it is current, that clients come of it, and that it tells the truth."""
+
+import importlib
+import io
+import json
+import re
+import shutil
+import sys
+
+import pytest
+
+from app.api.application import create_app
+from app.service import Service
+from tests.support.api import changed
+from tests.support.servers import serve, wait_for
+from tests.support.tools import NODE_TOOLS, ROOT, node_tool, output_of
+from tests.support.training import plant, run_jobs, train
+
+DOCUMENT = ROOT / "openapi.json"
+KEY = "the-admin-key"
+
+
+def test_the_committed_document_is_current(sqlite_settings):
+    is_current = json.loads(DOCUMENT.read_text()) == create_app(sqlite_settings).openapi()
+    assert is_current, "Run `medley openapi > openapi.json`"
+
+
+def test_operation_ids_are_unique_plain_names():
+    paths = json.loads(DOCUMENT.read_text())["paths"]
+    ids = [operation["operationId"] for methods in paths.values() for operation in methods.values()]
+    assert len(set(ids)) == len(ids)
+    assert all(re.fullmatch(r"[a-z]+(_[a-z]+){0,2}", name) for name in ids)
+
+
+def test_the_docs_page_needs_no_other_host_and_offers_the_keys(client):
+    links = re.findall(r"""(?:src=|href=|url: )["']([^"']+)""", client.get("/docs").text)
+    assert len(links) >= 3
+    assert all(re.match(r"/\w", link) and client.get(link).is_success for link in links)
+    assert set(client.get("/openapi.json").json()["components"]["securitySchemes"]) == {"apiKey", "adminKey"}
+
+
+@pytest.mark.slow
+def test_a_generated_python_client_does_the_main_job(sqlite_settings, tmp_path, monkeypatch):
+    (tmp_path / "options.json").write_text('{"post_hooks": []}')
+    output_of(
+        *(sys.executable, "-m", "openapi_python_client", "generate", "--meta=none", "--fail-on-warning"),
+        *(f"--path={DOCUMENT}", "--output-path=medley_client", "--config=options.json"),
+        cwd=tmp_path,
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    from medley_client import AuthenticatedClient, models
+    from medley_client.types import File
+
+    def call(operation, *arguments, **options):
+        return importlib.import_module(f"medley_client.api.{operation}").sync(
+            *arguments, client=client, **options
+        )
+
+    def finish(job):
+        run_jobs(service)
+        assert call("jobs.get_job", job.id).status == "succeeded"
+
+    settings = changed(sqlite_settings, admin_key=KEY)
+    with Service.open(settings) as service, serve(settings, trainer=False) as server:
+        plant(service)
+        client = AuthenticatedClient(server.url, KEY, httpx_args={"trust_env": False})
+        titles = "\n".join(["item,title", *(f"{item},Title {item}" for item in range(80))])
+        finish(call("files.import_file", models.ImportFileKind.ITEMS, body=File(io.BytesIO(titles.encode()))))
+        finish(call("jobs.train"))
+        rows = [models.FeedbackRow(user="a/b", item=item, rating=5) for item in (0, 3, 6)]
+        assert call("ratings.add_ratings", body=models.FeedbackBatch(rows)).ratings.added == 3
+
+        def personal_list():
+            answer = call("recommend.recommend_for_user", "a/b", n=5)
+            return answer.items if answer.source == "personal" else None
+
+        entries = wait_for(personal_list)
+        assert [entry.title for entry in entries] == [f"Title {entry.item}" for entry in entries]
+        assert 1 <= call("predict.predict", user="a/b", item=entries[0].item).rating <= 5
+        assert call("evaluate.get_report").rating["hybrid"].rmse > 0
+        assert call("recommend.recommend_for_user", "a/b", n=-1).field == "n"
+
+
+@pytest.mark.slow
+def test_a_typescript_client_generates_and_type_checks(tmp_path):
+    generate, check = node_tool("openapi-typescript"), node_tool("tsc")
+    (tmp_path / "node_modules").symlink_to(NODE_TOOLS / "node_modules")
+    shutil.copy(NODE_TOOLS / "shop.ts", tmp_path)
+    output_of(generate, DOCUMENT, "--default-non-nullable=false", "--output=medley.d.ts", cwd=tmp_path)
+    output_of(
+        check, "--strict", "--noEmit", "--module", "preserve", "--target", "es2022", "shop.ts", cwd=tmp_path
+    )
+
+
+@pytest.mark.slow
+def test_schemathesis_finds_no_fault_and_no_reply_outside_the_schema(service, tmp_path):
+    plant(service)
+    train(service)
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    with serve(service.settings, trainer=False) as server:
+        output_of(
+            *(sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"),
+            *(f"--checks={checks}", "--phases=examples,fuzzing", "--seed=1", "--max-examples=10"),
+            *("--max-redirects=0", "--suppress-health-check=all", "--no-shrink", "--continue-on-failure"),
+            cwd=tmp_path,
+        )
+        assert '"status":5' not in server.log().replace('"/ready","status":503', "")

@@ -1,0 +1,26 @@
+"""Programs that some tests need beyond Python."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+NODE_TOOLS = ROOT / "tests" / "tools"
+
+
+def missing(reason):
+    """Skip the test, except in CI, where everything must run."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def node_tool(name):
+    path = NODE_TOOLS / "node_modules" / ".bin" / name
+    return path if path.exists() else missing(f"{name} is not installed: run `npm ci --prefix tests/tools`")
+
+
+def output_of(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
