@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Coroutine, Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, get_origin
 from urllib.parse import parse_qsl
 
@@ -25,11 +25,6 @@ class DirectRoute(Route):
     It takes over for an endpoint `async def f(request, <path parameters>, query: Annotated[Model, Query()])`
     that returns a `Response`, and leaves one with a body to FastAPI.
     """
-
-    @cached_property
-    def query_names(self) -> frozenset[str]:
-        models: list[Any] = [field.field_info.annotation for field in self.dependant.query_params]
-        return frozenset(name for model in models for name in model.model_fields)
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         if self.body_field or self.dependant.dependencies:

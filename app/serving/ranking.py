@@ -1,6 +1,6 @@
 """Histories to ranked columns. Nothing here touches SQL, so it can be sent to a cluster."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -49,7 +49,8 @@ def _nobody() -> Histories:
 NOBODY = _nobody()
 
 
-class Blend(NamedTuple):
+@dataclass(frozen=True)
+class Blend:
     """Scores that depend on the user."""
 
     hybrid: Hybrid
@@ -69,8 +70,22 @@ class Blend(NamedTuple):
         """Each member's share of one user's scores."""
         shares = ((name, weight) for name, weight in self.weights.items() if weight > 0)
         return {
-            name: self._replace(weights={name: weight}).scores(user)[0, columns] for name, weight in shares
+            name: replace(self, weights={name: weight}).scores(user)[0, columns] for name, weight in shares
         }
+
+
+@dataclass(frozen=True, kw_only=True)
+class CartBlend(Blend):
+    """What each member sees above its average, times the item's favour."""
+
+    favour: Floats
+
+    def scores(self, users: Profiles) -> Floats:
+        total = np.zeros((users.size, self.hybrid.n_items), np.float32)
+        for name, weight in self.weights.items():
+            # The floor is above 0 so that unrelated items follow in order of favour.
+            total += np.maximum(self.hybrid.ranking_scores(users, {name: weight}), weight / 100)
+        return total * self.favour
 
 
 class Fixed(NamedTuple):

@@ -111,7 +111,7 @@ class Predictions(TypedDict):
 
 @with_config(
     _documented(
-        {"item": "3", "source": "personal", "model": "ease", "model_version": "5f2c9a", "items": _LIST}
+        {"item": "3", "source": "personal", "model": "item_knn", "model_version": "5f2c9a", "items": _LIST}
     )
 )
 class SimilarItems(TypedDict):
@@ -119,7 +119,7 @@ class SimilarItems(TypedDict):
     source: Source
     reason: NotRequired[Reason]
     model: str | None
-    """What found the first item: a member, `content` or `categories`."""
+    """What found the items: members, `content` or `categories`."""
     model_version: VersionName
     items: list[Entry]
 

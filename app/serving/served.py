@@ -10,7 +10,7 @@ from app.db.histories import rows_of
 from app.serving.cache import Cache
 from app.serving.ranking import NOBODY, Blend, Fixed, Histories
 from app.training.versions import Version
-from models.arrays import Ints
+from models.arrays import Floats
 from models.base import Side
 from models.baselines.popular import SharedScores
 from models.hybrid import Blends, Hybrid, Weights
@@ -21,6 +21,9 @@ T = TypeVar("T")
 _HISTORY_BYTES = 64 * 2**20
 # With fewer judged users than this, a lead of `trending` over `popular` is as likely to be chance.
 _FEWEST_JUDGED = 100
+# These measure how alike two rows are as a whole. A regression such as `ease` gives what one item adds to all
+# the others, which ranks a history well and a single item poorly; a model of ratings ignores who chose what.
+_BEST_KINDS = {"items": {"item_knn", "implicit_als"}, "users": {"user_knn"}}
 
 
 @dataclass(frozen=True)
@@ -50,11 +53,25 @@ class Served:
             side, lambda: [name for name in members if members[name].similar(side, 0) is not None]
         )
 
-    def has_hits(self, columns: Ints) -> bool:
-        """Whether anyone had chosen any of these items by the time of training."""
-        popular = self.hybrid.baselines["popular"]
-        trained = columns[columns < self.hybrid.n_items]
-        return bool(popular.score(popular.encode(NOBODY.scored), trained).any())
+    def best_comparers(self, side: Side) -> list[str]:
+        """Those of the best kinds for it or, without any, the one that counts most in lists."""
+        names, weights = self.comparers(side), self.hybrid.learned.ranking
+        best = [name for name in names if self.hybrid.members[name].config.kind in _BEST_KINDS[side]]
+        return best or sorted(names, key=lambda name: -weights.get(name, 0.0))[:1]
+
+    @property
+    def hits(self) -> Floats:
+        """By trained column: how many users had chosen the item."""
+        return cast(SharedScores, self.hybrid.baselines["popular"]).scores
+
+    @property
+    def favour(self) -> Floats:
+        """By trained column, up to 1: the root of the hits.
+
+        A cosine divides by that root. Multiplying it back gives the chance that whoever chose one item chose
+        the other, which is what a product page or a cart asks.
+        """
+        return self._once("favour", lambda: np.sqrt((1 + self.hits) / (1 + self.hits.max())))
 
     def fallback(self, model: str | None = None, by_rating: bool = False) -> Fixed:
         """The scores for someone of whom nothing is known."""

@@ -13,9 +13,9 @@ from app.serving.histories import event_rules, folded, history_of, stored_log
 from app.serving.lists import Lister, ranker_for
 from app.serving.live import Live
 from app.serving.options import ListRequest, VisitRow
-from app.serving.ranking import Fixed, Histories, Ranker
+from app.serving.ranking import CartBlend, Fixed, Histories, Ranker
 from app.serving.replies import Recommendations
-from app.serving.similar import described_like
+from app.serving.similar import CONTENT, described_like
 from models.arrays import Ints
 from models.feedback import Log
 
@@ -41,7 +41,10 @@ def recommend_for(
     else:
         user = history_of(live, connection, standing)
     if len(cart := np.array(list(dict.fromkeys(cart[cart >= 0].tolist())), np.int64)):
-        ranker, user = _for_cart(live, ranker, cart), user._replace(scored=_cart_history(live, cart).scored)
+        ranker, user = (
+            _for_cart(live, ranker, cart, request),
+            user._replace(scored=_cart_history(live, cart).scored),
+        )
 
     [reply] = Lister(live, request, ranker).answer([request.user], user)
     if len(cart) and reply.get("reason") == "unknown user":
@@ -83,19 +86,18 @@ def _cart_history(live: Live, cart: Ints) -> Histories:
     return folded(live, Log.of(np.zeros(len(cart)), cart, value, time.time()), [0])
 
 
-def _for_cart(live: Live, ranker: Ranker, cart: Ints) -> Ranker:
-    catalogue, served, blend = live.catalogue, live.served, ranker.blend
+def _for_cart(live: Live, ranker: Ranker, cart: Ints, request: ListRequest) -> Ranker:
+    """A cart asks what goes with its items, where the ranking blend is weighted for whole histories."""
+    catalogue, served = live.catalogue, live.served
     ranker = replace(ranker, allowed=ranker.allowed & ~catalogue.among(cart))
-    if served is None or not served.has_hits(cart):
-        return _by_description(live, ranker, cart)
-    if blend is None or len(blend.weights) == 1:
+    if served and (request.model or request.rank_by == "rating"):
         return ranker
-    # A cart asks what goes with these items, so members that give everyone the same order have no say.
-    personal = {*served.comparers("items"), *served.comparers("users")}.intersection(blend.weights)
-    weights = {name: weight for name, weight in blend.weights.items() if name in personal}
-    total = sum(weights.values())
-    weights = {name: weight / total if total else 1 / len(weights) for name, weight in weights.items()}
-    return replace(ranker, blend=blend._replace(weights=weights or blend.weights))
+    if served is None or not served.hits[cart[cart < catalogue.n_trained]].any():
+        return _by_description(live, ranker, cart)
+    if names := served.best_comparers("items") or served.best_comparers("users"):
+        weights = dict.fromkeys(names, 1 / len(names))
+        return replace(ranker, blend=CartBlend(served.hybrid, weights, favour=served.favour))
+    return ranker
 
 
 def _by_description(live: Live, ranker: Ranker, cart: Ints) -> Ranker:
@@ -108,4 +110,4 @@ def _by_description(live: Live, ranker: Ranker, cart: Ints) -> Ranker:
         return ranker
     favour = ranker.fallback.shares()
     scores[: len(favour)] += favour / 1000
-    return replace(ranker, blend=None, fallback=Fixed("content", scores))
+    return replace(ranker, blend=None, fallback=Fixed(CONTENT, scores))

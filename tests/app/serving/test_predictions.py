@@ -50,7 +50,7 @@ def test_implicit_feedback_has_lists_but_no_ratings(sqlite_settings):
     with open_shop(sqlite_settings) as shop:
         stock(shop.service, {"ease": {"kind": "ease"}}, rated=False)
         train(shop.service)
-        reply = shop.recommend(0, n=1, fields="predicted_rating")
+        reply = shop.recommend(0, n=3, include_seen=True, fields="predicted_rating")
         assert (tastes(ids(reply)), reply["items"][0]["predicted_rating"]) == ({0}, None)
         refusal = shop.client.get("/predict?user=0&item=3")
         assert refusal.status_code == 409
