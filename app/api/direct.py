@@ -1,4 +1,4 @@
-"""Routes for every page view of a shop, where FastAPI's work per parameter would cost more than the answer."""
+"""Routes for every page view, where FastAPI's work per parameter would cost more than the answer does."""
 
 from collections import Counter
 from collections.abc import Callable, Coroutine, Mapping, Sequence
@@ -13,7 +13,6 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from app.api.metrics import count_answers
 from app.api.routing import Route, create_router
-from app.errors import Invalid
 
 # A shop sends the same few queries again and again.
 _QUERIES_KEPT = 256
@@ -77,8 +76,8 @@ def _query_reader(model: Any) -> Callable[[bytes], BaseModel]:
         for name, value in parse_qsl(query.decode(errors="replace"), keep_blank_values=True):
             if name in repeatable:
                 values.setdefault(name, []).append(value)
-            elif values.setdefault(name, value) != value:
-                raise Invalid(f"{name}: it is given twice, and takes one value.", name)
+            else:
+                values[name] = value
         validated: BaseModel = model.model_validate(values)
         return validated
 
