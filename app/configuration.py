@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import Field, ValidationError
+from pydantic import Field, SerializerFunctionWrapHandler, ValidationError, field_serializer
 
 from app.errors import Invalid, field_path
 from app.filters import Filter
 from app.records import Name
-from models.plan import Plan, Strict
+from models.plan import Members, Plan, Strict
 
 MAX_EVENT_RULES = 100
 
@@ -52,6 +52,17 @@ class Configuration(Plan):
     default_filter: Filter | None = None
     """Applies to every list, on top of the request's own filter."""
     retrain: Retrain = Retrain()
+
+    # With a return type, the schema would lose the members' fields.
+    @field_serializer("models", mode="wrap", when_used="unless-none")
+    def _members_as_given(self, members: Members, serialize: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        """Tuning leaves a given parameter alone, so one that was left out must stay out."""
+        return {
+            name: {
+                key: dumped[key] for key in dumped if key == "kind" or key in members[name].model_fields_set
+            }
+            for name, dumped in serialize(members).items()
+        }
 
     @property
     def plan(self) -> Plan:

@@ -1,12 +1,10 @@
 """The routes for stored data, over HTTP, on databases of two sizes. The times are medians."""
 
 import statistics
-import tempfile
-from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 import orjson
+from pydantic import SecretStr
 
 from app.db.catalogue import upsert_items
 from app.db.feedback import merge_ratings
@@ -15,7 +13,9 @@ from app.records import MAX_BATCH, SECOND, Item
 from app.service import Service
 from benchmarks.generator import generate
 from benchmarks.harness import show, timed
-from tests.support.databases import PostgresServer, find_postgres, settings_for
+from benchmarks.instance import instance
+from benchmarks.load import wrk
+from tests.support.databases import PostgresServer, find_postgres
 from tests.support.servers import serve
 
 SMALL, LARGE = (1_000_000, 6_000, 4_000), (25_000_000, 160_000, 60_000)
@@ -43,7 +43,7 @@ def time_routes(settings, label, n_users, n_items):
     def feed():
         return {"items": [{"item": n, "attributes": {"price": random.random()}} for n in range(MAX_BATCH)]}
 
-    with serve(settings.model_copy(update={"log_level": "warning"}), trainer=False) as server:
+    with serve(settings, trainer=False) as server:
 
         def measure(name, method, path, body=None, rounds=5):
             def once(number):
@@ -59,6 +59,10 @@ def time_routes(settings, label, n_users, n_items):
 
         measure("GET /health, for comparison", "GET", "/health", rounds=200)
         measure("POST one rating", "POST", "/ratings", lambda: ratings(1), rounds=200)
+        load = wrk(
+            server.url, "/ratings", n_items, body='{"ratings": [{"user": %d, "item": %d, "rating": 4}]}'
+        )
+        show(f"{label}: the same, 16 at a time", load.rate, unit="/s", note=f"{load.failed:.0f} failed")
         measure("POST 10,000 scattered ratings", "POST", "/ratings", lambda: ratings(MAX_BATCH))
         measure("POST a price for 10,000 items", "POST", "/items", feed)
         measure("GET a user's ratings", "GET", "/ratings?user={}", rounds=50)
@@ -69,36 +73,28 @@ def time_routes(settings, label, n_users, n_items):
         measure("delete an item", "DELETE", "/items/{}")
 
 
-@contextmanager
-def empty(kind):
-    with tempfile.TemporaryDirectory() as folder:
-        if kind == "SQLite":
-            yield settings_for(Path(folder))
-        else:
-            with PostgresServer(find_postgres(), options="") as server:
-                yield settings_for(Path(folder), server.url("postgres"))
-
-
-def run(kind, n_rows, n_users, n_items):
-    with empty(kind) as settings:
+def run(n_rows, n_users, n_items, url=None):
+    with instance() as medley:
+        settings = medley.settings.model_copy(update={"database_url": url and SecretStr(url)})
         fill(settings, n_rows, n_users, n_items)
-        time_routes(settings, f"{kind}, {n_rows:,}", n_users, n_items)
+        time_routes(settings, f"{'PostgreSQL' if url else 'SQLite'}, {n_rows:,}", n_users, n_items)
 
 
 def sqlite():
-    run("SQLite", *SMALL)
-
-
-def postgresql():
-    run("PostgreSQL", *SMALL)
+    run(*SMALL)
 
 
 def sqlite_large():
-    run("SQLite", *LARGE)
+    run(*LARGE)
+
+
+def postgresql(size=SMALL):
+    with PostgresServer(find_postgres(), options="") as server:
+        run(*size, server.url("postgres"))
 
 
 def postgresql_large():
-    run("PostgreSQL", *LARGE)
+    postgresql(LARGE)
 
 
 PARTS = [sqlite, postgresql, sqlite_large, postgresql_large]

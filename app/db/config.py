@@ -54,6 +54,7 @@ def _check_attributes_exist(connection: Connection, names: Iterable[str]) -> Non
         has_it = func.replace(text, f"{orjson.dumps(name).decode()}:", "") != text
         if not connection.scalar(described.where(has_it)) and connection.scalar(described):
             raise Invalid(
-                f"default_filter: no item has the attribute {name!r}. Correct the name, or add it to the items first.",
+                f"default_filter: no item has the attribute {name!r}. "
+                "Correct the name, or add it to the items first.",
                 f"default_filter.{name}",
             )

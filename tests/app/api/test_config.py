@@ -22,6 +22,14 @@ def test_workers_are_told_of_a_change_but_not_of_a_repeat(client, database):
             assert read_state(connection).revision == 1
 
 
+def test_a_parameter_that_was_left_out_stays_open_to_tuning(client, database):
+    members = {"plain": {"kind": "bias"}, "damped": {"kind": "bias", "user_damping": 5}}
+    shown = client.patch("/config", json={"models": members}).json()
+    assert client.patch("/config", json=shown).json()["models"] == members
+    with database.read() as connection:
+        assert read_state(connection).configuration.plan.models["plain"].model_fields_set == {"kind"}
+
+
 def test_a_bad_patch_is_explained_and_changes_nothing(client):
     before = client.get("/config").json()
     for changes, named in [
