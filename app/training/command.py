@@ -1,5 +1,6 @@
 """Training while the caller waits, whether or not a trainer is running."""
 
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -18,8 +19,9 @@ def train_now(
 ) -> Job:
     """Queue a run and take it, unless a trainer is first. Returns the job once it has succeeded."""
     job = request_training(service.database, tune_seconds)
+    quiet = not os.environ.get("MEDLEY_TRACEBACK")
     try:
-        with closing(Runner(service, "fits", threading.Event())) as runner:
+        with closing(Runner(service, "fits", threading.Event(), quiet)) as runner:
             while job.status in jobs.UNFINISHED:
                 watch(job)
                 if runner.step(up_to=job.id, watch=watch) is None:

@@ -20,6 +20,7 @@ _NICENESS: dict[Lane, int] = {"fits": 5, "imports": 0}
 # A new worker takes a second or two to start, so one that has stayed small is kept for a while.
 _WORKER_IDLE_SECONDS = 30.0
 _SMALL_WORKER_BYTES = 2**29
+_SETTLE_SECONDS = 30.0
 
 log = structlog.get_logger()
 
@@ -27,7 +28,9 @@ log = structlog.get_logger()
 class Runner:
     """The lease is renewed from this process, which no long call in a fit can hold up."""
 
-    def __init__(self, service: Service, lane: Lane, stop: threading.Event) -> None:
+    def __init__(self, service: Service, lane: Lane, stop: threading.Event, quiet: bool = False) -> None:
+        """A `quiet` runner drops its worker's log, and leaves it to the job's `error` to say what went wrong."""
+        self._quiet = quiet
         self._service = service
         self._lane = lane
         self._stop = stop
@@ -58,7 +61,7 @@ class Runner:
     def _run(self, job: Job, watch: Callable[[Job], None]) -> Job:
         if not (self._worker and self._worker.is_alive):
             self.close()
-            self._worker = Worker(self._service.settings, _NICENESS[self._lane])
+            self._worker = Worker(self._service.settings, _NICENESS[self._lane], self._quiet)
         outcome, died = None, False
         try:
             outcome = self._follow(self._worker, job, watch)
@@ -93,14 +96,14 @@ class Runner:
         return outcome
 
     def _settle(self, job: Job, outcome: dict[str, Any] | None, died: bool) -> Job:
-        """An outcome waits for a database that is down or full."""
+        """An outcome waits a while for a database that is down or full. After that, the job runs again."""
+        deadline = time.monotonic() + _SETTLE_SECONDS
         while True:
             try:
                 with self._service.database.write() as connection:
                     if outcome is None or not jobs.finish(connection, job, **outcome):
                         jobs.release(connection, job, lapsed=died)
                     return jobs.read_job(connection, job.id)
-            except Unavailable as error:
-                log.warning("cannot record a job's outcome yet", cause=str(error))
-                if self._stop.wait(2.0):
+            except Unavailable:
+                if self._stop.wait(1.0) or time.monotonic() > deadline:
                     raise

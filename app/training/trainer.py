@@ -6,7 +6,6 @@ from contextlib import contextmanager
 
 import structlog
 
-from app.db.imports import merge_pending
 from app.db.jobs import Job
 from app.errors import MedleyError
 from app.service import Service
@@ -32,10 +31,7 @@ def run_trainer(service: Service) -> Iterator[None]:
 
     def run_imports() -> None:
         _log(imports.step())
-        if merge_pending(service.database):
-            from app.ingest.merging import finish_accepted_imports
-
-            finish_accepted_imports(service)
+        service.finish_imports()
 
     duties = (
         (lambda: _log(scheduler.step()), _SCHEDULE_SECONDS),

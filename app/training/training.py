@@ -101,10 +101,8 @@ def run_training(service: Service, job: Job, progress: Progress) -> dict[str, An
 def read_settled(service: Service, progress: Progress, up_to: float) -> Snapshot:
     """A snapshot with some feedback, taken once no import is half merged. Progress runs from 0 to `up_to`."""
     while merge_pending(service.database):
-        from app.ingest.merging import finish_accepted_imports
-
         progress(0.0, "waiting for an import")
-        finish_accepted_imports(service)
+        service.finish_imports()
         time.sleep(0.2)
     snapshot = read_snapshot(service.database, _stage(progress, "reading", 0.0, up_to).progress)
     if not snapshot.observations.log.size:

@@ -28,7 +28,7 @@ class WorkerDied(Exception):
 class Worker:
     """The parent's side. The child ends with its parent, however that ends."""
 
-    def __init__(self, settings: Settings, niceness: int) -> None:
+    def __init__(self, settings: Settings, niceness: int, quiet: bool) -> None:
         self._pipe, theirs = Pipe()
         with theirs:
             # -P keeps an `app` or `models` folder in the working directory from being imported. A process
@@ -36,6 +36,7 @@ class Worker:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL if quiet else None,
                 pass_fds=[theirs.fileno()],
                 env=os.environ | settings.environment(),
                 process_group=0,

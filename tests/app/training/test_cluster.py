@@ -3,26 +3,30 @@
 import os
 import signal
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
+from typer.testing import CliRunner
 
+from app.cli.main import cli
 from app.errors import Unavailable
 from app.service import Service
 from app.training import cluster
 from app.training.cluster import open_mapper
+from app.training.studies import study_stored
 from app.training.versions import open_store
 from models import storage
 from models.arrays import frozen
 from models.base import FitError
+from models.evaluation.study import Study
 from models.parallel import available_threads
 from tests.support.databases import settings_for
 from tests.support.servers import free_port, running, wait_for
-from tests.support.training import configure, plant, situation, train
+from tests.support.training import configure, situation, train
 
 pytest.importorskip("distributed")
 pytestmark = pytest.mark.slow
@@ -56,11 +60,10 @@ class KillsItsWorkerOnce:
     marker: Path
 
     def __call__(self, task):
-        try:
+        with suppress(FileExistsError):
             self.marker.touch(exist_ok=False)
-        except FileExistsError:
-            return self.function(task)
-        os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), signal.SIGKILL)
+        return self.function(task)
 
 
 @dataclass
@@ -73,14 +76,6 @@ class Probe:
         return self.data[task], self.data.flags.writeable, os.getpid()
 
 
-def checksums(service, tmp_path, label):
-    """Of every array and value of the live hybrid."""
-    state = situation(service).state
-    version = open_store(service.settings, state.database_id).load(state.active_version)
-    storage.save((version.hybrid, version.validation), tmp_path / label)
-    return (tmp_path / label / storage.MANIFEST).read_text()
-
-
 def test_results_keep_their_order_and_errors_their_kind(clustered):
     probe = Probe(frozen(np.arange(1_000_000)))
     with open_mapper(clustered) as mapper:
@@ -91,15 +86,33 @@ def test_results_keep_their_order_and_errors_their_kind(clustered):
     assert len(set(processes) - {os.getpid()}) == 2
 
 
-def test_training_gives_the_local_result_also_when_a_worker_is_killed(
-    clustered, embedded, tmp_path, monkeypatch
+def train_the_default(service, tmp_path):
+    """Every array's checksum and every value of the version's models."""
+    configure(service, models=None)
+    store = open_store(service.settings, situation(service).state.database_id)
+    version = store.load(train(service).result["version"])
+    storage.save((version.hybrid, version.validation), tmp_path / version.name)
+    return (tmp_path / version.name / storage.MANIFEST).read_text()
+
+
+def study_folds(service, _):
+    report = study_stored(service, Study(folds=3), lambda share, stage: None)
+    return report.rating, report.ranking
+
+
+def recommend_all(service, tmp_path):
+    environment, file = service.settings.environment(), tmp_path / "lists.csv"
+    assert CliRunner().invoke(cli, ["recommend", "--all", "-o", str(file)], env=environment).exit_code == 0
+    return file.read_text()
+
+
+@pytest.mark.parametrize("work", [train_the_default, study_folds, recommend_all])
+def test_results_are_the_local_ones_also_when_a_worker_is_killed(
+    work, clustered, trained, tmp_path, monkeypatch
 ):
-    plant(embedded)
-    configure(embedded, models=None)
     # The last bit of a BLAS result depends on its threads, which other tests change.
     threadpool_limits(available_threads(), user_api="blas")
-    train(embedded)
-    local = checksums(embedded, tmp_path, "local")
+    local = work(trained, tmp_path)
     plain, marker = cluster._map_on_cluster, tmp_path / "killed"
     monkeypatch.setattr(
         cluster,
@@ -107,9 +120,21 @@ def test_training_gives_the_local_result_also_when_a_worker_is_killed(
         lambda client, function, tasks: plain(client, KillsItsWorkerOnce(function, marker), tasks),
     )
     with Service.open(clustered) as service:
-        train(service)
+        assert work(service, tmp_path) == local
     assert marker.exists()
-    assert checksums(embedded, tmp_path, "cluster") == local
+
+
+def test_tuning_runs_its_trials_on_the_cluster(clustered, trained, monkeypatch):
+    plain, functions = cluster._map_on_cluster, []
+
+    def noting(client, function, tasks):
+        functions.append(type(function).__module__)
+        return plain(client, function, tasks)
+
+    monkeypatch.setattr(cluster, "_map_on_cluster", noting)
+    with Service.open(clustered) as service:
+        train(service, tune_seconds=3)
+    assert "models.tuning" in functions
 
 
 def test_a_scheduler_that_is_not_there_is_named(sqlite_settings, monkeypatch):

@@ -16,7 +16,7 @@ from app.ingest.options import ImportOptions
 from app.training.runner import Runner
 from app.training.schedule import request_training
 from app.training.upkeep import Upkeep
-from tests.support.servers import MEDLEY, running, serve, wait_for
+from tests.support.servers import MEDLEY, is_gone, running, serve, wait_for
 from tests.support.training import configure, expire_leases, plant, run_jobs, situation, train
 
 # Runs the queued job, and dies just before the named function.
@@ -39,13 +39,6 @@ def read(service, job):
 def queue_endless_run(service):
     configure(service, models={"mf": {"kind": "mf", "factors": 200, "epochs": 10_000}})
     return request_training(service.database, tune_seconds=3600)
-
-
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 @pytest.mark.slow
