@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed .venv/.kernels
 
-.PHONY: demo test test-slow lint lock peers
+.PHONY: demo test test-slow lint openapi lock peers
 
 demo: $(READY)
 	$(BIN)/medley demo $(if $(PORT),--port $(PORT))
@@ -18,6 +18,9 @@ lint: .venv/.developing
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+openapi: .venv/.installed
+	$(BIN)/medley openapi > openapi.json
 
 # Needs uv. Add --upgrade to both lines to move to newer releases.
 lock:
