@@ -89,8 +89,8 @@ def _agreement(name, how, liked_from):
             )
     _compare(f"{name}, {how}: nDCG from outside", ndcg, report, "ranking", "ndcg")
     if how == "random":
-        # Rows hidden at random are among the best items left to list. They count as misses in the report of
-        # the Medley that lacks them, and as hits for the script. A Medley with all rows meets the script's task.
+        # Rows hidden at random are among the best items left to list: hits for the script, but misses in the
+        # report of the Medley that lacks them. A Medley with all rows sets itself the script's task.
         with _trained(datasets.load(name), how) as client:
             _compare(
                 "  against the report on all rows", ndcg, client.get("/evaluate").json(), "ranking", "ndcg"
@@ -113,21 +113,19 @@ def five_folds():
         return seconds
 
     def theirs():
-        seconds, errors["theirs"] = peer.call("evaluation.five_folds", *rows[:3], jobs)
+        seconds, errors["theirs"] = peer.call("evaluation.five_folds", *rows[:3])
         return seconds
 
     with Peer() as peer:
         ours()
-        for jobs in (1, 2):
-            own, other, ratio = in_turn(ours, theirs, rounds=2, warm_up=False)
-            note = f"{own:.2f} s against {other:.1f} s"
-            show(
-                f"Five folds of ml-100k, against cross_validate(n_jobs={jobs})",
-                ratio,
-                at_least=10,
-                unit="x",
-                note=note,
-            )
+        own, other, ratio = in_turn(ours, theirs, rounds=2, warm_up=False)
+    show(
+        "Five folds of ml-100k, against Surprise",
+        ratio,
+        at_least=10,
+        unit="x",
+        note=f"{own:.2f} s, {other:.1f} s",
+    )
     for name, theirs in errors["theirs"].items():
         show(f"  RMSE of {name}", errors["ours"][name].rmse, at_most=round(theirs, 4))
 

@@ -1,21 +1,22 @@
 """Searching the ranges that config classes mark with `Tune`, on validation rows and within a time limit."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from math import inf
 from time import monotonic
-from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
+import optuna
+from optuna.distributions import FloatDistribution, IntDistribution
 from pydantic import ValidationError
 
-from models.base import Config, FitError, Model, Run, Task, Tune
+from models.base import Config, FitError, Model, Run, Tune
 from models.defaults import default_members
+from models.evaluation.losses import Losses, validation_losses
 from models.evaluation.splits import Split
 from models.hybrid import Blends
 from models.pipeline import Mapper, Trial, first_fit, weigh
-
-if TYPE_CHECKING:
-    import optuna
 
 # A few dozen fits is a usual budget, so the sampler must start learning sooner than its default of ten.
 _RANDOM_TRIALS = 4
@@ -28,13 +29,7 @@ class _OutOfTime(Exception):
 class _Fitted(NamedTuple):
     model: Model[Any]
     seconds: float
-    loss: float
-
-
-def validation_losses(trial: Trial, blends: Blends) -> dict[str, float]:
-    """RMSE and minus nDCG, for each task that these weights do and that has validation rows."""
-    metrics = trial.validation.metrics(blends)
-    return {task: each["rmse"] if task == "rating" else -each["ndcg"] for task, each in metrics.items()}
+    losses: Losses
 
 
 def tune(
@@ -43,82 +38,71 @@ def tune(
     """A trial whose blends are no worse on the validation rows than those of `start`.
 
     `asked` is the configured members; what they set stays as it is. Members take turns. Each is searched
-    for the blend in which it weighs more, and a better one replaces it only if the hybrid gains.
+    alone, for the tasks in which it has weight, and a better one replaces it only if the hybrid gains.
     """
     deadline = monotonic() + seconds
 
-    def watch_clock(_: float) -> None:
+    def watch_clock(_: float = 0.0) -> None:
         left = deadline - monotonic()
         run.progress(min(1.0, 1 - left / seconds))
         if left <= 0:
             raise _OutOfTime
 
+    def attempts() -> Iterator[tuple[Config | None, bool, Run]]:
+        for search in searches:
+            watch_clock()
+            yield search.propose(), "ranking" in search.untuned, bounded
+
     best, bounded = start, replace(run, seed=start.split.seed, progress=watch_clock)
-    searches = _searches(start, asked) if seconds > 0 else []
+    searches = list(_searches(start, asked)) if seconds > 0 else []
     with suppress(_OutOfTime):
         while searches:
-            tasks = ((search.propose(), search.task, bounded) for search in searches)
-            for search, fitted in zip(searches, mapper(_Attempt(start.split), tasks), strict=True):
+            for search, fitted in zip(searches, mapper(_Attempt(start.split), attempts()), strict=True):
                 if search.improved_by(fitted) and fitted:
                     best = _better(start, best, _with_member(best, search.name, fitted, bounded))
-                watch_clock(0)
     return best
 
 
-def _searches(start: Trial, asked: Mapping[str, Config] | None) -> list["_Search"]:
-    searches, bases = [], asked or default_members(start.split.train)
-    for name, model in start.hybrid.members.items():
-        weights = {
-            task: blend[name] for task, blend in start.hybrid.learned._asdict().items() if name in blend
-        }
-        alone = Blends(*({name: 1.0} if task in weights else {} for task in Blends._fields))
-        losses = validation_losses(start, alone)
-        ranges = _ranges(model.config, asked[name].model_fields_set if asked else set())
+def _searches(start: Trial, asked: Mapping[str, Config] | None) -> Iterator["_Search"]:
+    blends = start.hybrid.learned._asdict()
+    for name, base in (asked or default_members(start.split.train)).items():
+        alone = validation_losses(
+            start, Blends(*({name: 1} if name in each else {} for each in blends.values()))
+        )
+        weighty = {task: loss for task, loss in alone.items() if blends[task][name] > 0}
         # Time spent on a default member that neither blend uses would be lost to those that count.
-        if losses and ranges and (asked or any(weights.values())):
-            task: Any = max(losses, key=weights.__getitem__)
-            searches.append(
-                _Search(name, task, bases[name], model.config, ranges, losses[task], start.split.seed)
-            )
-    return searches
+        untuned = weighty or (alone if asked else {})
+        resolved = start.hybrid.members[name].config
+        fixed = base.model_dump(exclude_unset=True, exclude_none=True) if asked else {}
+        ranges = {parameter: span for parameter, span in _ranges(resolved).items() if parameter not in fixed}
+        if untuned and ranges:
+            yield _Search(name, base, resolved, ranges, untuned, start.split.seed)
 
 
-def _ranges(resolved: Config, fixed: set[str]) -> dict[str, "optuna.distributions.BaseDistribution"]:
+def _ranges(resolved: Config) -> dict[str, IntDistribution | FloatDistribution]:
     """A parameter that is still None after a fit is switched off, and stays so."""
-    from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
-
-    ranges: dict[str, BaseDistribution] = {}
-    for name, field in type(resolved).model_fields.items():
-        for mark in field.metadata:
-            if isinstance(mark, Tune) and name not in fixed and getattr(resolved, name) is not None:
-                if int in (field.annotation, *get_args(field.annotation)):
-                    ranges[name] = IntDistribution(int(mark.low), int(mark.high), mark.log)
-                else:
-                    ranges[name] = FloatDistribution(mark.low, mark.high, mark.log)
-    return ranges
+    return {
+        name: IntDistribution(int(mark.low), int(mark.high), mark.log)
+        if int in (field.annotation, *get_args(field.annotation))
+        else FloatDistribution(mark.low, mark.high, mark.log)
+        for name, field in type(resolved).model_fields.items()
+        for mark in field.metadata
+        if isinstance(mark, Tune) and getattr(resolved, name) is not None
+    }
 
 
 class _Search:
     """One member's Optuna study, which knows the untuned fit as its first trial."""
 
     def __init__(
-        self,
-        name: str,
-        task: Task,
-        base: Config,
-        resolved: Config,
-        ranges: dict[str, Any],
-        loss: float,
-        seed: int,
+        self, name: str, base: Config, resolved: Config, ranges: dict[str, Any], untuned: Losses, seed: int
     ) -> None:
-        import optuna
-
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        self.name, self.task, self._base, self._ranges, self._least = name, task, base, ranges, loss
+        self.name, self.untuned, self._base, self._ranges = name, untuned, base, ranges
         sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=_RANDOM_TRIALS)
-        self._study = optuna.create_study(sampler=sampler)
+        self._study = optuna.create_study(sampler=sampler, direction="maximize")
         nearest = {key: min(max(getattr(resolved, key), span.low), span.high) for key, span in ranges.items()}
-        self._study.add_trial(optuna.trial.create_trial(params=nearest, distributions=ranges, value=loss))
+        self._study.add_trial(optuna.trial.create_trial(params=nearest, distributions=ranges, value=0.0))
 
     def propose(self) -> Config | None:
         """None for values that the kind refuses together."""
@@ -130,32 +114,30 @@ class _Search:
 
     def improved_by(self, fitted: _Fitted | None) -> bool:
         """Tell the study how the last proposal did. A failed fit counts as the worst."""
-        loss = fitted.loss if fitted else float("inf")
-        self._study.tell(self._pending, loss)
-        improved, self._least = loss < self._least, min(loss, self._least)
-        return improved
+        gain, best = _gain(self.untuned, fitted.losses) if fitted else -inf, self._study.best_value
+        self._study.tell(self._pending, gain)
+        return gain > best
 
 
 @dataclass(frozen=True)
 class _Attempt:
     held: Split
 
-    def __call__(self, attempt: tuple[Config | None, Task, Run]) -> _Fitted | None:
-        config, task, run = attempt
+    def __call__(self, attempt: tuple[Config | None, bool, Run]) -> _Fitted | None:
+        config, with_lists, run = attempt
         if config is None:
             return None
-        # Lists are the dear part of validation, so a search for ratings goes without.
+        # Lists are the dear part of validation.
         held = (
-            self.held
-            if task == "ranking"
-            else replace(self.held, validation=self.held.validation.without_lists())
+            self.held if with_lists else replace(self.held, validation=self.held.validation.without_lists())
         )
         try:
-            trial = first_fit(held, {"tried": config}, run)
+            trial = first_fit(held, {config.kind: config}, run)
         except FitError:
             return None
-        loss = validation_losses(trial, trial.hybrid.learned)[task]
-        return _Fitted(trial.hybrid.members["tried"], trial.fit_seconds["tried"], loss)
+        return _Fitted(
+            trial.hybrid.members[config.kind], trial.fit_seconds[config.kind], validation_losses(trial)
+        )
 
 
 def _with_member(trial: Trial, name: str, fitted: _Fitted, run: Run) -> Trial:
@@ -165,7 +147,12 @@ def _with_member(trial: Trial, name: str, fitted: _Fitted, run: Run) -> Trial:
 
 
 def _better(start: Trial, best: Trial, rival: Trial) -> Trial:
-    """The rival wins if it trails the start in no task, and its relative gains on the best sum above 0."""
-    first, old, new = (validation_losses(trial, trial.hybrid.learned) for trial in (start, best, rival))
-    gain = sum((old[task] - new[task]) / (abs(first[task]) or 1) for task in first)
-    return rival if gain > 0 and all(new[task] <= first[task] for task in first) else best
+    """The rival wins if it trails the start in no task, and gains more on it than the best does."""
+    untuned, old, new = map(validation_losses, (start, best, rival))
+    no_worse = all(new[task] <= loss for task, loss in untuned.items())
+    return rival if no_worse and _gain(untuned, new) > _gain(untuned, old) else best
+
+
+def _gain(untuned: Losses, losses: Losses) -> float:
+    """The relative gains, summed over the tasks of `untuned`."""
+    return sum((loss - losses[task]) / (abs(loss) or 1) for task, loss in untuned.items())

@@ -32,6 +32,10 @@ _TASKS = {
     "ranking": _Task("Lists", _named("nDCG, Precision, Recall, MAP, MRR, Coverage, Novelty"), 1, "recall"),
     "rating": _Task("Predicted ratings", _named("RMSE, MSE, MAE, MAPE %, SMAPE %, Accuracy"), -1, "rmse"),
 }
+_LISTS = (
+    "Lists of {k}, from every item that the user has not seen. Figures rise with the rows held out per user, "
+    "so compare them only within a report."
+)
 
 
 def title(report: Report) -> str:
@@ -106,7 +110,7 @@ def _verdict(difference: Difference, task: _Task) -> str:
 def _metrics(task: _Task, figures: dict[str, dict[str, float]], k: int | None) -> Table:
     others = list(task.names)[1:]
     rows = [[name, *(f"{metrics[metric]:.4f}" for metric in others)] for name, metrics in figures.items()]
-    caption = f"Lists of {k}, from every item that the user has not seen." if k else ""
+    caption = _LISTS.format(k=k) if k else ""
     return Table(
         f"{task.title}: other metrics", caption, ["Model", *map(task.names.__getitem__, others)], rows
     )

@@ -2,17 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import count, product
 from typing import NamedTuple
 
-from models.base import Config, FitError, Run
+from models.base import Config, FitError, Run, ignore_progress
 from models.defaults import default_members
 from models.evaluation.folds import Fold, Folds
+from models.evaluation.losses import validation_losses
 from models.evaluation.measurement import TASKS, Measurement, Questions, learning_curve, measure
 from models.evaluation.report import assemble
 from models.evaluation.schema import Report
+from models.parallel import map_in_threads
 from models.pipeline import Mapper, first_fit, fit_hybrid
-from models.tuning import validation_losses
+
+# Small fits spend much of their time in serial steps, so they do better side by side than sharing the cores.
+# Past these sizes, several at once would take too much memory.
+_SMALL_ROWS, _SMALL_ITEMS = 1_000_000, 5_000
+
+_Task = tuple[int, Mapping[str, Config] | None]  # a fold and the members to fit on it
 
 
 class _Outcome(NamedTuple):
@@ -27,19 +34,11 @@ def compare(folds: Folds, run: Run, mapper: Mapper = map) -> Report:
     questions = Questions(study.k, sorted({1, *study.activity_edges}))
     judge, grid = _Judge(folds, questions), study.grid_points()
     points = {label: config for each in grid.values() for label, config in each.items()}
-    grid_share = len(points) / (len(points) + len(folds.plan.models or "1"))
-
-    def run_all(tasks: Sequence[tuple[int, Mapping[str, Config] | None]], stage: Run) -> list[_Outcome]:
-        runs = [stage.part(place / len(tasks), (place + 1) / len(tasks)) for place in range(len(tasks))]
-        outcomes = []
-        for outcome, part in zip(mapper(judge, zip(tasks, runs, strict=True)), runs, strict=True):
-            part.progress(1.0)
-            outcomes.append(outcome)
-        return outcomes
+    grid_share = len(points) / (len(points) + len(folds.plan.models or {}) + 1)
 
     cells = list(product(numbers, points))
-    alone = run_all([(number, {label: points[label]}) for number, label in cells], run.part(0, grid_share))
-    tried = dict(zip(cells, alone, strict=True))
+    alone = [(number, {label: points[label]}) for number, label in cells]
+    tried = dict(zip(cells, _judge_all(judge, alone, run.part(0, grid_share), mapper), strict=True))
 
     def members(number: int) -> Mapping[str, Config] | None:
         best = {
@@ -47,7 +46,9 @@ def compare(folds: Folds, run: Run, mapper: Mapper = map) -> Report:
         }
         return folds.plan.models and {**folds.plan.models, **best}
 
-    blended = run_all([(number, members(number)) for number in numbers], run.part(grid_share, 1))
+    blended = _judge_all(
+        judge, [(number, members(number)) for number in numbers], run.part(grid_share, 1), mapper
+    )
     measurements = [
         _with_points(
             blended[number].measurement, {label: tried[number, label].measurement for label in points}
@@ -68,7 +69,7 @@ class _Judge:
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_built": {}}
 
-    def __call__(self, task: tuple[tuple[int, Mapping[str, Config] | None], Run]) -> _Outcome:
+    def __call__(self, task: tuple[_Task, Run]) -> _Outcome:
         (number, members), run = task
         fold = self._built.get(number) or self.folds.build(number, run.threads)
         self._built = {number: fold}
@@ -78,7 +79,7 @@ class _Judge:
         if not able:
             raise FitError(f"tasks: none of the models {', '.join(members)} does {tasks[0]}.")
         first = first_fit(fold.split, able, run.part(0, 0.45))
-        losses = validation_losses(first, first.hybrid.learned)
+        losses = validation_losses(first)
         loss = next((losses[task] for task in TASKS if task in tasks and task in losses), 0.0)
         if fold.whole is None:
             return _Outcome(measure(first, self.questions, run.part(0.45, 1)), fold.split.protocol, loss)
@@ -95,6 +96,27 @@ class _Judge:
             curve = {"learning_curve": learning_curve(model)}
             measured.members[name] = measured.members[name].model_copy(update=curve)
         return _Outcome(measured, fold.split.protocol, loss)
+
+
+def _judge_all(judge: _Judge, tasks: Sequence[_Task], run: Run, mapper: Mapper) -> list[_Outcome]:
+    data = judge.folds.observations
+    outcomes: list[_Outcome] = []
+    if mapper is map and data.log.size <= _SMALL_ROWS and data.n_items <= _SMALL_ITEMS:
+        serial, done = replace(run, threads=1, progress=ignore_progress), count(1)
+
+        def on_one_core(task: _Task) -> _Outcome:
+            outcome = judge((task, serial))
+            run.progress(next(done) / len(tasks))
+            return outcome
+
+        # The tasks that would leave cores idle are left over, and get all cores each.
+        outcomes = map_in_threads(on_one_core, tasks[: len(tasks) - len(tasks) % run.threads], run.threads)
+    places = range(len(outcomes), len(tasks))
+    rest = ((tasks[place], run.part(place / len(tasks), (place + 1) / len(tasks))) for place in places)
+    for outcome in mapper(judge, rest):
+        outcomes.append(outcome)
+        run.progress(len(outcomes) / len(tasks))
+    return outcomes
 
 
 def _with_points(blended: Measurement, points: Mapping[str, Measurement]) -> Measurement:

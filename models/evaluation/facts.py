@@ -20,7 +20,7 @@ def data_facts(data: Dataset) -> Facts:
     steps = round((rules.high - rules.low) / rules.step) + 1
     reach = rules.low - rules.step / 2, rules.low + (steps - 0.5) * rules.step
     # A scale of very many steps, such as prices, is shown in wider bins.
-    counts, edges = np.histogram(ratings, min(steps, 101), np.array(reach))
+    counts, edges = np.histogram(ratings, np.linspace(*reach, min(steps, 101) + 1))
     centres = np.round((edges[:-1] + edges[1:]) / 2, 6)
     rated = len(ratings) > 0
     return Facts(

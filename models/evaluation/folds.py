@@ -7,7 +7,7 @@ import numpy as np
 
 from models.arrays import Bools
 from models.base import FitError, Task
-from models.dataset import Dataset, Observations
+from models.dataset import Dataset, Observations, Pairs
 from models.evaluation import splits
 from models.evaluation.splits import HeldOut, Split, held_out
 from models.evaluation.study import Study
@@ -83,9 +83,8 @@ class Folds:
         if self.given is not None:
             return self.given
         if self.study.n_folds > 1:
-            return np.equal(
-                (splits.pair_draws(log, seed) * np.float64(self.study.n_folds)).astype(int), number
-            )
+            folds = (splits.pair_draws(log, seed) * np.float64(self.study.n_folds)).astype(int)
+            return np.asarray(folds == number)
         return self._choose(log, self.study.test_share or DEFAULT_TEST_SHARE, seed)
 
     def _choose(self, log: Log, share: float, seed: int) -> Bools:
@@ -104,6 +103,5 @@ class Folds:
         if "ranking" not in self.study.tasks:
             return replace(held, validation=held.validation.without_lists(), test=held.test.without_lists())
         if "rating" not in self.study.tasks:
-            none = held.test.ratings._make(column[:0] for column in held.test.ratings)
-            return replace(held, test=held.test._replace(ratings=none))
+            return replace(held, test=held.test._replace(ratings=Pairs(*_NO_ROWS[:3])))
         return held

@@ -49,7 +49,7 @@ def ranking_metrics(found: Bools, relevant: Ints) -> dict[str, Floats]:
     """Each user's metrics at k, from what `ndcg` takes. Average precision divides by `min(relevant, k)`."""
     k = found.shape[1]
     places = np.arange(1, k + 1)
-    so_far = np.cumsum(found, axis=1)
+    so_far: Ints = np.cumsum(found, axis=1, dtype=np.int64)
     return {
         "ndcg": ndcg(found, relevant),
         "precision": so_far[:, -1] / k,

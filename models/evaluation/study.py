@@ -72,7 +72,7 @@ class Study(Strict):
 
     def members(self) -> dict[str, Config] | None:
         if self.models or not self.grid:
-            return self.models and dict(self.models)
+            return dict(self.models) if self.models else None
         for name in self.grid:
             if name not in KINDS:
                 raise ValueError(f"grid.{name}: add `models`, or name a kind: {', '.join(KINDS)}")

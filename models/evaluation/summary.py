@@ -1,6 +1,7 @@
 """From one task's tallies to its metrics, their bootstrap intervals, and its slices."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ def summarise(task: Task, folds: Sequence[dict[str, Tally]], edges: Sequence[int
     folds = [fold for fold in folds if fold]
     if not folds:
         return Summary({}, {}, {}, Slices())
-    pooled = {name: Tally(*map(sum, zip(*(fold[name] for fold in folds), strict=True))) for name in folds[0]}
+    pooled = {name: reduce(Tally.plus, (fold[name] for fold in folds)) for name in folds[0]}
     by_user, by_item = (rating_metrics, rating_metrics) if task == "rating" else (_list_means, _recall)
     metrics = {name: _floats(by_user(tally.by_group.sum(axis=1))) for name, tally in pooled.items()}
     intervals, differences = _bootstrap(pooled, by_user, metrics, seed)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +37,9 @@ class Tally(NamedTuple):
     seconds: float
     coverage: float = 0.0
 
+    def plus(self, other: "Tally") -> "Tally":
+        return Tally._make(map(add, self, other))
+
 
 class _Bins:
     """Sorts cases into groups of users and into slices."""
@@ -47,13 +51,12 @@ class _Bins:
         self._popularity = np.searchsorted(EDGES, train.item_counts[items], "right"), len(EDGES) + 1
 
     def tally(self, by_user: Floats, by_item: Floats, seconds: float, coverage: float = 0.0) -> Tally:
-        sums = (
-            np.array([np.bincount(bins, term, size) for term in terms])
-            for terms, (bins, size) in zip(
-                (by_user, by_user, by_item), (self._groups, self._activity, self._popularity), strict=True
-            )
-        )
-        return Tally(next(sums), next(sums), next(sums), seconds, coverage)
+        by_group, by_activity = _sums(by_user, *self._groups), _sums(by_user, *self._activity)
+        return Tally(by_group, by_activity, _sums(by_item, *self._popularity), seconds, coverage)
+
+
+def _sums(terms: Floats, bins: Ints, size: int) -> Floats:
+    return np.array([np.bincount(bins, term, size) for term in terms], np.float64)
 
 
 def tally_ratings(
@@ -101,7 +104,7 @@ def tally_lists(
     relevant = np.diff(test.hits.indptr)
     bins = _Bins(train, test.users, test.hits.indices, activity_edges)
     hit_owners = owners(test.hits.indptr)
-    active_users = np.count_nonzero(np.diff(train.profiles.indptr))
+    active_users = int(np.count_nonzero(np.diff(train.profiles.indptr)))
 
     def tally(name: str) -> Tally:
         by_user = metrics.ranking_metrics(test.found(lists[name]), relevant)

@@ -4,10 +4,11 @@ from itertools import count
 import pytest
 
 from models.base import Run
+from models.evaluation.losses import validation_losses as losses
 from models.evaluation.splits import split
 from models.pipeline import first_fit
 from models.plan import Plan
-from models.tuning import tune, validation_losses
+from models.tuning import tune
 from tests.support.planted import from_rows, planted
 
 
@@ -29,10 +30,6 @@ def tuned_for(rounds, trial, asked, monkeypatch):
 
     monkeypatch.setattr("models.tuning.monotonic", lambda: clock[0])
     return tune(trial, asked, rounds, Run(), mapper), proposals
-
-
-def losses(trial):
-    return validation_losses(trial, trial.hybrid.learned)
 
 
 def test_tuning_gains_on_validation_rows_and_keeps_what_the_user_set(monkeypatch):
