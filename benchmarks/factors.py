@@ -1,0 +1,151 @@
+"""Factor models: speed against Cornac and myFM; accuracy on every shape; folding in; and very large data."""
+
+from functools import partial
+
+import numpy as np
+
+from benchmarks.datasets import hold_out, rmse
+from benchmarks.generator import generate
+from benchmarks.harness import Peer, in_turn, show, timed
+from benchmarks.neighbors import _peak as peak_memory
+from models.base import Run
+from models.factors.bayesian_mf import BayesianMFConfig
+from models.factors.mf import MFConfig
+from models.parallel import available_threads
+
+SETS = ("ml-1m", "ml-latest-small", "movietweetings", "filmtrust", "epinions", "jester")
+
+
+def _error(model, data, users, test):
+    return rmse(data.rules.clip(model.predict(model.encode(users), test.users, test.items)), test)
+
+
+def _fit(config, train, test):
+    """The seconds and the RMSE. The data set is new each time, so that its cached views are timed too."""
+    data = train.dataset()
+    seconds, model = timed(config.fit, data, Run())
+    return seconds, _error(model, data, data.profiles, test)
+
+
+def _folds():
+    return [hold_out("ml-100k", f"u{number}") for number in range(1, 6)]
+
+
+def mf_cornac():
+    train, test = hold_out("ml-1m", "tenth")
+    settings = {"factors": 100, "epochs": 40, "learning_rate": 0.01, "regularization": 0.06}
+    ours = partial(_fit, MFConfig(**settings), train, test)
+    with Peer() as peer:
+        theirs = partial(peer.call, "factors.cornac", train, test, **settings, threads=available_threads())
+        seconds, peer_seconds, ratio = in_turn(lambda: ours()[0], lambda: theirs()[0], rounds=5)
+        peer_error = rmse(np.clip(theirs()[1], 1, 5), test)
+    show(
+        "mf fit against Cornac",
+        ratio,
+        at_least=2,
+        unit="x",
+        note=f"{seconds:.2f} s against {peer_seconds:.2f} s",
+    )
+    show("  RMSE, against the peer's", ours()[1], at_most=round(peer_error, 4))
+
+
+def _against_myfm(name, splits, rank):
+    """myFM is slow, so it runs once on each split."""
+
+    def ours(sweeps):
+        config = BayesianMFConfig(sweeps=sweeps)
+        return np.mean(
+            [np.median([_fit(config, *rows) for _ in range(3)], axis=0) for rows in splits], axis=0
+        )
+
+    def theirs(train, test):
+        seconds, predicted = peer.call("factors.myfm", train, test, rank)
+        return seconds, rmse(np.clip(predicted, 1, 5), test)
+
+    seconds, error = ours(None)
+    with Peer() as peer:
+        peer_seconds, peer_error = np.mean([theirs(*rows) for rows in splits], axis=0)
+    note = f"{seconds:.2f} s against {peer_seconds:.1f} s"
+    show(f"bayesian_mf, default fit, against myFM, {name}", peer_seconds / seconds, unit="x", note=note)
+    show("  RMSE, against the peer's", error, at_most=round(peer_error, 4))
+    for sweeps in range(10, 101, 10):
+        seconds, error = ours(sweeps)
+        if error <= peer_error:
+            note = f"{sweeps} sweeps, {seconds:.2f} s, RMSE {error:.4f}"
+            show("  time to reach the peer's RMSE", peer_seconds / seconds, at_least=20, unit="x", note=note)
+            break
+
+
+def myfm_100k():
+    _against_myfm("ml-100k", _folds(), rank=10)
+
+
+def myfm_1m():
+    _against_myfm("ml-1m", [hold_out("ml-1m", "tenth")], rank=32)
+
+
+def accuracy():
+    """From the ratings and their times alone."""
+    for config in (BayesianMFConfig(), MFConfig()):
+        seconds, errors = np.transpose([_fit(config, *fold) for fold in _folds()])
+        note = f"{np.median(seconds):.2f} s, u1 {errors[0]:.4f}"
+        show(f"{config.kind} RMSE, ml-100k's five folds", errors.mean(), note=note)
+        for name in SETS:
+            seconds, error = _fit(config, *hold_out(name, "tenth"))
+            show(f"{config.kind} RMSE, {name}, tenth", error, note=f"{seconds:.2f} s")
+
+
+def fold_in():
+    """A tenth of the users are new since the fit, and another tenth have given a fifth of their ratings since."""
+    for name in ("ml-100k", "ml-1m", "filmtrust"):
+        train, test = hold_out(name, "tenth")
+        groups = {"new": 3, "changed": 6}
+        group, recent = train.users % 10, np.random.default_rng(0).random(len(train.users)) < 0.2
+        before = train.take(~((group == groups["new"]) | (group == groups["changed"]) & recent)).dataset()
+        data = train.dataset()
+        users = data.profiles.as_changed()
+        users = users._replace(row=np.where(users.row % 10 == groups["new"], -1, users.row))
+        for config in (BayesianMFConfig(), MFConfig()):
+            stale, fresh = config.fit(before, Run()), config.fit(data, Run())
+            for label, remainder in groups.items():
+                asked = test.take(test.users % 10 == remainder)
+                loss = _error(stale, data, users, asked) / _error(fresh, data, data.profiles, asked) - 1
+                show(
+                    f"{config.kind}, {name}, {label} users: RMSE over a retrain's",
+                    100 * loss,
+                    at_most=1,
+                    unit="%",
+                )
+
+
+def requests():
+    data = hold_out("ml-1m", "tenth")[0].dataset()
+    users = [data.profiles.span(user, user + 1) for user in range(data.n_users)]
+    for config in (BayesianMFConfig(), MFConfig()):
+        model = config.fit(data, Run())
+        steps = {
+            "fold one user in": (model.encode, [user.as_changed() for user in users]),
+            "score one user": (model.score, [model.encode(user) for user in users]),
+        }
+        for label, (step, inputs) in steps.items():
+            seconds = np.median([timed(step, each)[0] for each in inputs])
+            show(f"{config.kind}, ml-1m: {label}", 1e6 * seconds, unit=" µs")
+
+
+def _large(n_rows, n_users, n_items):
+    train, test = generate(n_rows, n_users, n_items).cut(np.arange(n_rows) % 250 == 0)
+    for config in (BayesianMFConfig(), MFConfig()):
+        (seconds, error), peak = peak_memory(_fit, config, train, test)
+        note = f"peak {peak:.1f} GB, RMSE {error:.4f}"
+        show(f"{config.kind} fit, {n_rows:,} ratings of {n_items:,} items", seconds, unit=" s", note=note)
+
+
+def many_ratings():
+    _large(25_000_000, 160_000, 60_000)
+
+
+def many_items():
+    _large(10_000_000, 200_000, 1_000_000)
+
+
+PARTS = [mf_cornac, myfm_100k, myfm_1m, accuracy, fold_in, requests, many_ratings, many_items]
