@@ -73,6 +73,7 @@ def _uvicorn_config(workers: int) -> uvicorn.Config:
         f"{__name__}:{create_worker.__name__}",
         factory=True,
         workers=workers,
+        http="app.api.protocol:Protocol",
         ws="none",
         log_config=None,
         access_log=False,

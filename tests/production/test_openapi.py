@@ -1,4 +1,4 @@
-"""The committed OpenAPI document: that it is current, that clients come of it, and that it tells the truth."""
+"""The committed OpenAPI document: it is current, clients come of it, and it tells the truth."""
 
 import importlib
 import io
@@ -13,7 +13,7 @@ from app.api.application import create_app
 from app.service import Service
 from tests.support.api import changed
 from tests.support.servers import serve, wait_for
-from tests.support.tools import NODE_TOOLS, ROOT, node_tool, output_of
+from tests.support.tools import ROOT, TOOLS, node_tool, output_of
 from tests.support.training import plant, run_jobs, train
 
 DOCUMENT = ROOT / "openapi.json"
@@ -84,8 +84,8 @@ def test_a_generated_python_client_does_the_main_job(sqlite_settings, tmp_path, 
 @pytest.mark.slow
 def test_a_typescript_client_generates_and_type_checks(tmp_path):
     generate, check = node_tool("openapi-typescript"), node_tool("tsc")
-    (tmp_path / "node_modules").symlink_to(NODE_TOOLS / "node_modules")
-    shutil.copy(NODE_TOOLS / "shop.ts", tmp_path)
+    (tmp_path / "node_modules").symlink_to(TOOLS / "node_modules")
+    shutil.copy(TOOLS / "shop.ts", tmp_path)
     output_of(generate, DOCUMENT, "--default-non-nullable=false", "--output=medley.d.ts", cwd=tmp_path)
     output_of(
         check, "--strict", "--noEmit", "--module", "preserve", "--target", "es2022", "shop.ts", cwd=tmp_path
@@ -96,12 +96,6 @@ def test_a_typescript_client_generates_and_type_checks(tmp_path):
 def test_schemathesis_finds_no_fault_and_no_reply_outside_the_schema(service, tmp_path):
     plant(service)
     train(service)
-    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    schemathesis = [sys.executable, "-m", "schemathesis.cli", f"--config-file={TOOLS}/schemathesis.toml"]
     with serve(service.settings, trainer=False) as server:
-        output_of(
-            *(sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"),
-            *(f"--checks={checks}", "--phases=examples,fuzzing", "--seed=1", "--max-examples=10"),
-            *("--max-redirects=0", "--suppress-health-check=all", "--no-shrink", "--continue-on-failure"),
-            cwd=tmp_path,
-        )
-        assert '"status":5' not in server.log().replace('"/ready","status":503', "")
+        output_of(*schemathesis, "run", f"{server.url}/openapi.json", cwd=tmp_path)

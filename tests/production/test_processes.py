@@ -4,6 +4,7 @@ import json
 import signal
 import socket
 import subprocess
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import pytest
@@ -21,6 +22,10 @@ def metric(client, name, **labels):
     families = text_string_to_metric_families(client.get("/metrics").text)
     samples = [sample for family in families for sample in family.samples]
     return sum(s.value for s in samples if s.name == name and labels.items() <= s.labels.items())
+
+
+def address_of(server):
+    return "127.0.0.1", urlsplit(server.url).port
 
 
 def trainer_of(server):
@@ -56,6 +61,21 @@ def test_metrics_add_up_over_workers_and_the_log_holds_no_key_or_id(sqlite_setti
     assert "stranger" not in log
 
 
+def test_oversized_requests_are_refused_before_they_end(sqlite_settings):
+    def first_line(*pieces):
+        with socket.create_connection(address_of(server), timeout=30) as connection:
+            with suppress(ConnectionError):
+                connection.sendall(b"\r\n".join([b"POST /ratings HTTP/1.1", b"Host: localhost", *pieces]))
+            return connection.recv(12)
+
+    with serve(changed(sqlite_settings, max_body_size=100), trainer=False) as server:
+        assert first_line(b"Content-Length: 101", b"", b"") == b"HTTP/1.1 413"
+        assert first_line(b"Transfer-Encoding: chunked", b"", b"65", b" " * 101, b"") == b"HTTP/1.1 413"
+        assert first_line(b"Cookie: " + b"a" * 2**20) == b"HTTP/1.1 400"
+        long_url = server.client.get("/recommend/" + "a" * 60_000, params={"exclude": "b" * 6_000})
+        assert "64 KiB" in long_url.json()["detail"]
+
+
 def test_a_killed_trainer_is_restarted_and_no_child_outlives_a_killed_server(sqlite_settings):
     with serve(sqlite_settings, workers=2) as server:
         first = wait_for(lambda: trainer_of(server))
@@ -72,8 +92,8 @@ def test_a_request_in_hand_is_finished_before_the_server_stops(sqlite_settings, 
     head = f"POST /ratings HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n"
     head += "Content-Type: application/json\r\nExpect: 100-continue\r\n\r\n"
     with serve(sqlite_settings, workers=workers) as server:
-        address, children = ("127.0.0.1", urlsplit(server.url).port), server.descendants()
-        with socket.create_connection(address) as connection:
+        children = server.descendants()
+        with socket.create_connection(address_of(server)) as connection:
             connection.sendall(head.encode())
             assert b"100 Continue" in connection.recv(1000)
             server.process.send_signal(stop)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-NODE_TOOLS = ROOT / "tests" / "tools"
+TOOLS = ROOT / "tests" / "tools"
 
 
 def missing(reason):
@@ -16,7 +16,7 @@ def missing(reason):
 
 
 def node_tool(name):
-    path = NODE_TOOLS / "node_modules" / ".bin" / name
+    path = TOOLS / "node_modules" / ".bin" / name
     return path if path.exists() else missing(f"{name} is not installed: run `npm ci --prefix tests/tools`")
 
 
