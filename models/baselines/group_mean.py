@@ -126,6 +126,7 @@ class GroupMean(Model[Profiles]):
     def _picks(self, users: Profiles) -> tuple[Ints, Ints]:
         """Each user's first `depth + 1` items and their groups: one to spare, in case one is the target."""
         user = owners(users.indptr)
+        priority: Floats | Ints
         if self.config.order == "random":
             priority = model_draws(self.seed, 0, users.row[user], users.items)
         else:

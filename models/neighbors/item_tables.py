@@ -105,8 +105,11 @@ class ItemTables:
         return nearest(content.vectors, index, self.kept, self.run.threads, progress=self.run.progress)
 
     def _learned(self, by_item: Sparse, table: Sparse, neighbors: int = 0) -> Sparse:
-        penalty, threads = self.config.regularization, self.run.threads
-        return learn_weights(by_item, table, self.user_weights, penalty, threads, neighbors)
+        # In units of the mean square, so that one penalty suits any scale.
+        weights = self.user_weights[by_item.indices]
+        unit = float(np.average(np.square(by_item.values), weights=weights)) if weights.any() else 0.0
+        penalty = self.config.regularization * (unit or 1.0)
+        return learn_weights(by_item, table, self.user_weights, penalty, self.run.threads, neighbors)
 
     def _item_weights(self, similarities: Sparse) -> Floats:
         if self.config.item_weight == "importance":

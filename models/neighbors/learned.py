@@ -17,7 +17,7 @@ _PRIOR_SUM = 2 / 3
 
 @kernel
 def stretch(count: int, neighbors: int) -> float:
-    """What a sum over `count` of the `neighbors` wanted is multiplied by: few terms each say more (Koren, 2010)."""
+    """The factor on a sum over `count` of the `neighbors` wanted: few terms each say more (Koren, 2010)."""
     return math.sqrt((neighbors + _IMAGINED_NEIGHBORS) / (count + _IMAGINED_NEIGHBORS))
 
 
@@ -31,7 +31,7 @@ def _descend(
     errors: Floats,
     weights: Floats,
 ) -> None:
-    """Coordinate descent from the prior in `weights`. Input j has the entries `bounds[j]` to `bounds[j + 1]`."""
+    """Coordinate descent from the prior in `weights`. Input j's entries start at `bounds[j]`."""
     prior, squares = weights.copy(), np.zeros(len(weights))
     for j in range(len(weights)):
         for k in range(bounds[j], bounds[j + 1]):
@@ -48,7 +48,7 @@ def _descend(
             )
             if step != 0:
                 weights[j] += step
-                largest = max(largest, abs(step))
+                largest = max(largest, abs(float(step)))
                 for k in range(bounds[j], bounds[j + 1]):
                     errors[who[k]] -= step * inputs[k]
         if largest < _SETTLED:
@@ -66,7 +66,7 @@ def _regress(
     neighbors: int,
     out: Floats,
 ) -> None:
-    """With `neighbors`, the item's raters take part, each with that many inputs. With 0 everyone does, with all."""
+    """Gather each item's inputs from its neighbours' columns, and fit its weights in `out`."""
     indptr, users, values = columns
     errors = np.zeros(len(user_weights), np.float32)
     # How many more inputs each user takes.
@@ -113,15 +113,16 @@ def learn_weights(
 ) -> Sparse:
     """Replace each item's similarities in `table` by the `w >= 0` that minimise
 
-    `sum_u rho_u (z_ui - c_ui sum_j w_ij z_uj)^2 + penalty |w_i - prior_i|^2`, `columns` being z, items by users.
+    `sum_u rho_u (z_ui - c_ui sum_j w_ij z_uj)^2 + penalty |w_i - prior_i|^2`, with z in `columns`, by item.
 
     For ratings, give `neighbors`: u runs over the item's raters, j over that many of u's closest items, c is
-    their `stretch`, and the prior is the similarities, scaled so that so many add up to about 2/3. Without it, u
-    runs over everyone with a missing z as 0, c is 1 and the prior is 0.
+    their `stretch`, and the prior is in proportion to the similarities. Without it, u runs over everyone with
+    a missing z as 0, c is 1 and the prior is 0.
     """
     weights = np.zeros(len(table.values), np.float32)
     if neighbors and len(weights):
-        uses = np.diff(columns.indptr)[owners(table.indptr)]
+        raters = np.bincount(owners(columns.indptr), user_weights[columns.indices])
+        uses = raters[owners(table.indptr)]
         weights += table.values * _PRIOR_SUM / (neighbors * np.average(table.values, weights=uses))
     rho = frozen(user_weights.astype(np.float32))
     in_chunks(

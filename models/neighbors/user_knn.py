@@ -163,11 +163,13 @@ class UserKnnConfig(Config):
     def fit(self, data: Dataset, run: Run) -> UserKnn:
         vectors, means = self.compared(data.rated)
         shrinkage = _SHRINKAGE[self.similarity] if self.shrinkage is None else self.shrinkage
-        sampling = (shrinkage, self.max_raters, run.seed)
-        raters = Crowd.of(vectors, data.n_items, self._measure, *sampling)
+        sampling = (self.max_raters, run.seed)
+        raters = Crowd.of(vectors, data.n_items, self._measure, shrinkage, *sampling)
+        for_lists: tuple[Measure, float] = ("cosine", _SHRINKAGE["cosine"])
         # Interest has next to no variance, so there is nothing to centre or correlate.
-        measure: Measure = self.similarity if self.similarity in ("jaccard", "sis") else "cosine"
-        choosers = Crowd.of(interests(data.profiles), data.n_items, measure, *sampling)
+        if self.similarity != "centered_cosine" and self.similarity != "pearson":
+            for_lists = (self.similarity, shrinkage)
+        choosers = Crowd.of(interests(data.profiles), data.n_items, *for_lists, *sampling)
         shifts = means[raters.members] * np.float32(self._centered - (self.aggregate == "weighted"))
         removed = np.zeros(data.n_users, np.bool_)
         config = self.model_copy(update={"shrinkage": shrinkage})
