@@ -89,7 +89,7 @@ def load(name):
 
 
 def hold_out(name, how):
-    """Training and held-out rows: every `tenth` or `fifth`, the last 10% in `time`, or each user's `latest` 20%.
+    """Training and held-out rows: every `tenth` or `fifth`, the last 10% in `time`, or users' `latest` 20%.
 
     `u1` to `u5` are the published folds of ml-100k, which are its consecutive fifths.
     """

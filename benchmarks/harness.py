@@ -6,6 +6,8 @@ import statistics
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
@@ -40,8 +42,19 @@ def timed(work, *arguments, **options):
     return time.perf_counter() - started, result
 
 
+def high_water(pid):
+    """A process's peak resident memory in GB. Not `ru_maxrss`, which starts from the parent's."""
+    return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+
+
+def peak_memory(work, *arguments):
+    """The result of `work` in a fresh process, and that process's peak memory in GB."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result(), high_water(pool.submit(os.getpid).result())
+
+
 def in_turn(ours, theirs, rounds=3, warm_up=True):
-    """The medians of our seconds, their seconds, and theirs over ours. Each function returns its own seconds."""
+    """The medians of our seconds, theirs, and theirs over ours. Each function returns its own seconds."""
     if warm_up:
         ours(), theirs()
     pairs = [(ours(), theirs()) for _ in range(rounds)]

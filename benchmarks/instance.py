@@ -4,11 +4,15 @@ import json
 import os
 import subprocess
 import tempfile
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 
+import psutil
+
 from app.settings import Settings
-from tests.support.servers import MEDLEY, serve
+from benchmarks.harness import high_water
+from tests.support.servers import MEDLEY, running, serve
 
 
 class Instance:
@@ -24,6 +28,20 @@ class Instance:
         if done.returncode:
             raise RuntimeError(f"medley {arguments[0]} failed: {done.stderr[-2000:]}")
         return done.stdout
+
+    def cost(self, *arguments):
+        """The seconds that `medley ARGUMENTS` takes, and the sum of its processes' peaks of memory in GB."""
+        started, peaks = time.perf_counter(), {}
+        with redirect_stdout(None), running(self.settings, *map(str, arguments)) as command:
+            while command.process.poll() is None:
+                # A process may end at any moment.
+                with suppress(psutil.Error, OSError, IndexError):
+                    for process in (command.process, *command.descendants()):
+                        peaks[process.pid] = high_water(process.pid)
+                time.sleep(0.05)
+            if command.process.returncode:
+                raise RuntimeError(f"medley {arguments[0]} failed: {command.log()[-2000:]}")
+        return time.perf_counter() - started, sum(peaks.values())
 
     def configure(self, **changes):
         (self.folder / "config.json").write_text(json.dumps(changes))

@@ -17,7 +17,7 @@ _DOUBTS = 4
 
 
 def doubts(users: Profiles, who: Ints, items: Ints, item_doubts: Floats) -> Floats:
-    """Pairs by the terms that widen an interval: 1, few ratings by the user, their spread, few of the item."""
+    """Pairs by what widens an interval: 1, few ratings by the user, their spread, few of the item."""
     terms = np.ones((len(who), _DOUBTS))
     terms[:, 1:3] = _user_doubts(users.indptr, users.values)[who]
     terms[:, 3] = item_doubts[items]

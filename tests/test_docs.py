@@ -1,4 +1,4 @@
-"""The docs' `sh` blocks run, in order, against the demo's data. A command marked `# refused` must be refused."""
+"""The docs' `sh` blocks run, in order, against the demo's data. One marked `# refused` must fail."""
 
 import os
 import re

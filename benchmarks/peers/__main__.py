@@ -1,4 +1,4 @@
-"""Runs the calls that `benchmarks.harness.Peer` sends, and stays alive between them so that warm-ups count."""
+"""Runs the calls that `benchmarks.harness.Peer` sends, in one process so that warm-ups count."""
 
 import importlib
 import os

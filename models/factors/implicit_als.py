@@ -100,7 +100,7 @@ class ImplicitAlsConfig(Config):
 
 
 def _turn(fixed: Floats, moving: Floats, threads: int) -> Floats:
-    """Rotate both sides, which changes no score, until the fixed one's Gram matrix is a diagonal. Returns it."""
+    """Rotate both sides, which changes no score, until the fixed one's Gram matrix is diagonal."""
 
     def blocks(*sides: Floats) -> list[Floats]:
         return [

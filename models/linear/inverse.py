@@ -20,7 +20,7 @@ class Inverse(NamedTuple):
 
 
 def regularised_inverse(columns: Sparse, n_rows: int, largest: int, threads: int) -> Inverse:
-    """Z is given by its columns. No matrix with a side past `largest` is made, so one side of Z must be within it."""
+    """Z is given by its columns. One of its sides must be within `largest`, the longest side to invert."""
     n_columns = len(columns.indptr) - 1
     rows = columns.transposed(n_rows)
     by_rows = n_rows**3 + _SPARSE_STEP * len(columns.indices) * (2 * n_rows + n_columns)

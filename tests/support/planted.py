@@ -14,7 +14,7 @@ DAY = 86_400
 
 @cache
 def planted(n_users=300, n_items=80, per_user=25, *, seed=0, rated=True, dated=True):
-    """Users of three tastes (`user % 3`), who mostly choose, and rate higher, items of their own (`item % 3`)."""
+    """Users of three tastes (`user % 3`), who favour the items of their own (`item % 3`)."""
     rng = np.random.default_rng(seed)
     own = np.arange(n_users)[:, None] % 3 == np.arange(n_items) % 3
     appeal = 1.5 * own + rng.normal(0, 0.5, n_items) + rng.gumbel(size=own.shape)
