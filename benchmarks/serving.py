@@ -191,7 +191,7 @@ def related():
 
 
 def everyone():
-    """`medley recommend --all --model implicit_als`, from users' ids to arrays, which is what implicit gives."""
+    """The work of `medley recommend --all`, from users' ids to arrays, which is what implicit gives."""
     rows = datasets.hold_out("ml-1m", "fifth")[0]
     with trained() as medley, Service.open(medley.settings) as service, Peer() as peer:
         lister = Lister(bulk.open_live(service), ListOptions(model="implicit_als"))

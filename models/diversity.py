@@ -1,4 +1,4 @@
-"""Maximal marginal relevance (Carbonell and Goldstein, 1998): trading score for unlikeness to earlier picks."""
+"""Maximal marginal relevance (Carbonell and Goldstein, 1998): score traded for variety."""
 
 from collections.abc import Callable, Sequence
 from typing import Any

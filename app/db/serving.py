@@ -42,7 +42,7 @@ class Sample(NamedTuple):
 
 
 def glance(connection: Connection, user: str | None) -> tuple[Stamp, Standing]:
-    """The one query of a request for which nothing has changed. It skips SQLAlchemy, which would triple it."""
+    """The one query of most requests. It goes straight to the driver, as SQLAlchemy would triple its cost."""
     cursor = connection.connection.cursor()
     [(database_id, revision, key, changes)] = cursor.execute(
         _GLANCES[connection.dialect.name], (user,)
@@ -51,7 +51,7 @@ def glance(connection: Connection, user: str | None) -> tuple[Stamp, Standing]:
 
 
 class QuickReader:
-    """A SQLite connection for the event loop. It never waits, and raises `QuickReadFailed` past a millisecond."""
+    """A SQLite connection for the event loop. It raises `QuickReadFailed` rather than wait or run long."""
 
     def __init__(self, database: Database) -> None:
         self._connection = database.engine.connect()
@@ -89,7 +89,7 @@ def list_users(connection: Connection, active_since: int | None = None) -> list[
 
 
 def changed_items(connection: Connection, revision: int) -> Iterable[Any]:
-    """What an `ItemTable` holds of the items that changed after that revision of the state, in order of key."""
+    """The rows for an `ItemTable` of the items that changed after that revision of the state."""
     columns = items.c["key", "id", "hidden", "title", "categories", "attributes"]
     # Ordering by an expression keeps the planner on the index of revisions, and off a scan in order of key.
     return connection.execute(select(columns).where(items.c.revision > revision).order_by(items.c.key + 0))
@@ -102,7 +102,7 @@ def read_sample(connection: Connection) -> Sample:
     )
     both = union_all(select(rated.c.item_key), select(acted.c.item_key)).subquery()
     counts = connection.execute(select(both.c.item_key, func.count()).group_by(both.c.item_key))
-    by_key = {key: count for key, count in counts}
+    by_key = dict(counts.tuples().all())
     summary = select(*(of(rated.c.rating) for of in (func.avg, func.min, func.max)))
     mean, low, high = connection.execute(summary).one()
     return Sample(by_key, None if mean is None else (mean, low, high))

@@ -11,6 +11,7 @@ import orjson
 
 from app.errors import Unavailable
 from app.service import Service
+from app.serving.entries import PREDICTED_RATING
 from app.serving.follower import Follower
 from app.serving.histories import histories_of
 from app.serving.lists import Lister
@@ -58,7 +59,7 @@ def list_rows(service: Service, lister: Lister, users: Sequence[str], personal_o
                 entries: list[Any] = reply["items"]
                 for rank, entry in enumerate(entries, lister.options.offset + 1):
                     row = user, rank, entry["item"], round(entry["score"], 6), source
-                    yield (*row, *(_cell(entry[name]) for name in extra)) if extra else row
+                    yield (*row, *(_cell(name, entry[name]) for name in extra)) if extra else row
 
 
 def rank_all(
@@ -132,5 +133,8 @@ def _on_every_core(work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
         yield from map_in_threads(work, group, threads)
 
 
-def _cell(value: object) -> object:
-    return orjson.dumps(value).decode() if isinstance(value, list | dict) else value
+def _cell(name: str, value: object) -> object:
+    """A column holds one type, and an attribute may be a number for one item and text for the next."""
+    if value is None or isinstance(value, str) or name == PREDICTED_RATING:
+        return value
+    return orjson.dumps(value).decode()

@@ -18,7 +18,7 @@ _BOUNDS = ("lt", operator.lt), ("lte", operator.le), ("gt", operator.gt), ("gte"
 
 
 def matching(catalogue: Catalogue, name: str, condition: Condition) -> Bools:
-    """By column: the items whose attribute meets the condition. A list of texts does when any of them does."""
+    """By column: the items whose attribute meets the condition. A list of texts does if any text does."""
     if not isinstance(condition, Comparison):
         values = condition if isinstance(condition, list) else [condition]
         return catalogue.marked(partial(_mark_equal, name, values))

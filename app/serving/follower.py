@@ -36,7 +36,7 @@ class _Load(NamedTuple):
 
 
 class Follower:
-    """`prepare` is run on each version before it serves. Without it, as in a command, a load is waited for."""
+    """A server gives `prepare`, to run on each version before it serves. A command waits for every load."""
 
     def __init__(self, service: Service, prepare: Callable[[Live], None] | None = None) -> None:
         self.live: Live | None = None

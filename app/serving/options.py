@@ -58,7 +58,7 @@ class ListOptions(Selection):
     explain: bool = False
     """Add `parts`, each member's share of the score, and `because`, the user's items that count most."""
     rank_by: RankBy = "ranking"
-    """The blend to order by: `ranking` finds what the user will pick, `rating` what they would rate highest."""
+    """The blend to order by: `ranking` finds what the user will pick, `rating` what they would like most."""
     why_not: Id | None = None
     """An item to account for: the reply's `why_not` says why it is not in the list, or where it ranks."""
 
@@ -67,7 +67,7 @@ class SelectionQuery(Selection):
     """As a query string or a command line has it."""
 
     filter: Json[Filter] | None = None
-    """JSON conditions on attributes, such as `{"price": {"lte": 50}, "brand": ["a", "b"], "in_stock": true}`."""
+    """Conditions in JSON, such as `{"price": {"lte": 50}, "brand": ["a", "b"], "in_stock": true}`."""
 
 
 class ListQuery(SelectionQuery, ListOptions):
@@ -139,7 +139,7 @@ class PairsRequest(PredictOptions):
 
 
 class Pins(Strict):
-    """Weights by member, scaled to sum to 1. A member that is left out gets 0; a blend left out stays as it is."""
+    """Weights by member, scaled to sum to 1. A member left out gets 0; a blend left out stays as it is."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"rating": {"mf": 0.88, "cf": 0.12}}]})
 

@@ -94,7 +94,7 @@ class Recommender:
     async def in_slices(
         self, work: Callable[["Connection", Sequence[T]], list[R]], tasks: Sequence[T], size: int
     ) -> list[R]:
-        """A slice at a time, each after the requests that are waiting, so that a batch holds none of them up."""
+        """A slice at a time, each after the requests that are waiting, so that a batch holds nobody up."""
 
         def run(part: Sequence[T]) -> list[R]:
             with self._database.read() as connection:

@@ -40,10 +40,11 @@ def test_all_lists_equal_the_servers(shop, monkeypatch):
     assert len(medley(shop, "recommend", 1, "idle", "-n", 1, "--active-since", "2001-01-01")) == 1
 
 
-def test_fields_and_explanations_are_columns(window):
-    [row] = medley(window, "recommend", 0, "-n", 1, "--fields", "title", "--fields", "price", "--explain")
-    [entry] = window.recommend(0, n=1, explain=True)["items"]
-    assert (row["title"], row["price"]) == (entry["title"], entry["item"])
+def test_fields_and_explanations_are_columns(shop):
+    entry, second = shop.recommend(0, n=2, explain=True)["items"]
+    shop.call("PATCH", f"/items/{second['item']}", {"attributes": {"price": "on request"}})
+    row, other = medley(shop, "recommend", 0, "-n", 2, "--fields", "title", "--fields", "price", "--explain")
+    assert (row["title"], row["price"], other["price"]) == (entry["title"], entry["item"], "on request")
     assert json.loads(row["parts"]) == pytest.approx(entry["parts"])
 
 

@@ -1,0 +1,115 @@
+"""Serving a million generated items: the cost of a request, of a start, and of a second worker."""
+
+import json
+import statistics
+import time
+from contextlib import contextmanager
+from urllib.parse import quote
+
+import numpy as np
+import pandas as pd
+import psutil
+
+from app.service import Service
+from app.serving.bulk import open_live
+from benchmarks.generator import generate
+from benchmarks.harness import in_turn, show, timed
+from benchmarks.instance import instance
+from benchmarks.load import stopwatch, wrk
+from models.factors.vectors import VectorModel
+
+ROWS, USERS, ITEMS = 2_000_000, 40_000, 1_000_000
+
+
+@contextmanager
+def trained():
+    rng, ids = np.random.default_rng(0), np.arange(1, ITEMS + 1)
+    items = {
+        "item": ids,
+        "title": [f"Product {number}" for number in ids],
+        "categories": np.char.add("c", rng.integers(200, size=ITEMS).astype(str)),
+        "price": rng.integers(100, 20_000, ITEMS) / 100,
+        "brand": np.char.add("b", rng.integers(20, size=ITEMS).astype(str)),
+        "in_stock": rng.random(ITEMS) < 0.9,
+    }
+    with instance(generate(ROWS, USERS, ITEMS)) as medley:
+        pd.DataFrame(items).to_csv(medley.folder / "items.csv", index=False)
+        medley.run("import", "items", medley.folder / "items.csv")
+        seconds, peak = medley.cost("train")
+        show("Training on a million items", peak, at_most=6, unit=" GB", note=f"{seconds:.0f} s")
+        yield medley
+
+
+def _filtered(user, most):
+    conditions = {"price": {"lte": most}, "brand": ["b1", "b2", "b3"], "in_stock": True}
+    return f"/recommend/{user}?filter={quote(json.dumps(conditions))}"
+
+
+def request_cost(medley):
+    with Service.open(medley.settings) as service:
+        live = open_live(service)
+    members = [live.served.hybrid.model(name) for name, weight in live.blends.ranking.items() if weight]
+    tables = [member.item_vectors for member in members if isinstance(member, VectorModel)]
+    users = iter(range(1, USERS))
+
+    def one_pass():
+        return timed(lambda: [table @ table[0] for table in tables])[0]
+
+    with medley.serve(trainer=False) as server, stopwatch(server.url) as seconds:
+        show("the first request after /ready", seconds(f"/recommend/{next(users)}") * 1e3, unit=" ms")
+        for label, path in {
+            "no filter": lambda user: f"/recommend/{user}",
+            "the usual filter": lambda user: _filtered(user, 50),
+            "a filter not seen before": lambda user: _filtered(user, 50 + user / 100),
+        }.items():
+            ours, theirs, ratio = in_turn(lambda path=path: seconds(path(next(users))), one_pass, rounds=31)
+            note = f"{ours * 1e3:.1f} and {theirs * 1e3:.1f} ms"
+            show(f"a list with {label}, over one numpy pass", 1 / ratio, at_most=2, unit="x", note=note)
+
+        def after_a_change(item):
+            server.client.patch(f"/items/{item}", json={"attributes": {"price": 1}}).raise_for_status()
+            return seconds(_filtered(next(users), 50))
+
+        changed = statistics.median(map(after_a_change, range(1, 22)))
+        show("a filtered list just after a price has changed", changed * 1e3, unit=" ms")
+
+
+def _real_memory(medley, workers, load):
+    """The PSS of a server's processes, and the seconds until it is ready."""
+    started = time.perf_counter()
+    with medley.serve(workers=workers, trainer=False) as server:
+        seconds = time.perf_counter() - started
+        for path in load:
+            wrk(server.url, path, 100, seconds=2)
+        family = [psutil.Process(server.process.pid), *server.descendants()]
+        return sum(process.memory_full_info().pss for process in family), seconds
+
+
+def workers(medley):
+    """An interpreter is a worker that serves the same members, fitted on a few rows."""
+    size = sum(file.stat().st_size for file in (medley.settings.data_dir / "versions").rglob("*.npy"))
+    load = (
+        "/recommend/%d",
+        _filtered("USER", 50).replace("%", "%%").replace("USER", "%d"),
+        "/similar/items/%d",
+    )
+    # Both counts have uvicorn's supervisor, so that their difference is one worker.
+    (two, seconds), (three, _) = (_real_memory(medley, count, load) for count in (2, 3))
+    with instance(generate(5_000, 200, 200)) as small:
+        small.run("train")
+        (bare_two, _), (bare_three, _) = (_real_memory(small, count, load[:1]) for count in (2, 3))
+    added = (three - two) - (bare_three - bare_two)
+    note = (
+        f"{added / 1e6:.0f} of {size / 1e6:.0f} MB; an interpreter is {(bare_three - bare_two) / 1e6:.0f} MB"
+    )
+    show("a further worker's memory, over the model's size", added / size, at_most=0.25, note=note)
+    show("from the start of two workers to /ready", seconds, unit=" s")
+
+
+def million():
+    with trained() as medley:
+        request_cost(medley)
+        workers(medley)
+
+
+PARTS = [million]
