@@ -41,22 +41,22 @@ def write_feedback(connection: Connection, rows: Sequence[FeedbackRow]) -> Feedb
     )
 
 
-def merge_ratings(
-    connection: Connection, who: Column, what: Column, values: Column, times: Column, win_ties: bool = True
-) -> Counts:
+def merge_ratings(connection: Connection, who: Column, what: Column, values: Column, times: Column) -> Counts:
     """Keep one rating per user and item: the latest, and of equally late ones the last to arrive.
 
-    `who` and `what` are keys, and `times` are microseconds or `UNDATED`. Without `win_ties`, a stored rating
-    counts as the later arrival.
+    `who` and `what` are keys, and `times` are microseconds or `UNDATED`.
     """
     if not (given := len(who)):
         return Counts()
     check_scale(connection, values)
-    kept = _last_of_each(np.lexsort((times, what, who)), who, what)
+    pairs = who.astype(np.int64) * (int(what.max()) + 1) + what
+    # An import's rows come sorted and without repeats, and sorting them again would be a sixth of its time.
+    in_order = (pairs[1:] > pairs[:-1]).all()
+    kept = np.arange(given) if in_order else _last_of_each(np.lexsort((times, pairs)), pairs)
     rows = {"user_key": who[kept], "item_key": what[kept], "rating": values[kept], "time": times[kept]}
     places, (old_values, old_times) = _stored(connection, ratings, rows, rating=np.float64, time=np.int64)
     values, times = rows["rating"][places], rows["time"][places]
-    wins = (times > old_times) | (win_ties & (times == old_times) & (values != old_values))
+    wins = (times > old_times) | ((times == old_times) & (values != old_values))
     added, replaced = _without(rows, places), {name: column[places[wins]] for name, column in rows.items()}
 
     insert_rows(connection, ratings, _lists(added))

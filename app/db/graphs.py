@@ -16,12 +16,19 @@ SIDE_OF: dict[Graph, Side] = {"trust": "user", "links": "item"}
 
 
 def upsert_edges(connection: Connection, graph: Graph, edges: Sequence[Edge]) -> Counts:
-    """Keep one edge per source and target, with the weight that came last."""
-    table = GRAPHS[graph]
     keys = ensure_keys(
         connection, SIDE_OF[graph], (end for edge in edges for end in (edge.source, edge.target))
     )
-    weights = {(keys[edge.source], keys[edge.target]): edge.weight for edge in edges}
+    sources, targets = [keys[edge.source] for edge in edges], [keys[edge.target] for edge in edges]
+    return merge_edges(connection, graph, sources, targets, [edge.weight for edge in edges])
+
+
+def merge_edges(
+    connection: Connection, graph: Graph, sources: list[int], targets: list[int], given: list[float]
+) -> Counts:
+    """Keep one edge per pair of keys, with the weight that is `given` last."""
+    table = GRAPHS[graph]
+    weights = dict(zip(zip(sources, targets, strict=True), given, strict=True))
     pairs = sorted(weights)
     stored = {pairs[place]: weight for place, weight in look_up(connection, table, _ends(pairs), "weight")}
     added = [pair for pair in pairs if pair not in stored]
@@ -29,7 +36,7 @@ def upsert_edges(connection: Connection, graph: Graph, edges: Sequence[Edge]) ->
     for write, group in ((insert_rows, added), (upsert_rows, replaced)):
         write(connection, table, {**_ends(group), "weight": [weights[pair] for pair in group]})
     count_changes(connection, len(added) + len(replaced))
-    return Counts.of(len(edges), len(added), len(replaced))
+    return Counts.of(len(given), len(added), len(replaced))
 
 
 def delete_edge(connection: Connection, graph: Graph, source: str, target: str) -> None:

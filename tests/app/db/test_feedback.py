@@ -9,7 +9,6 @@ from sqlalchemy import select
 from app.db.feedback import merge_events, merge_ratings
 from app.db.keys import ensure_keys, find_ids
 from app.db.removal import delete_feedback, delete_item, erase_user
-from app.db.state import read_state
 from app.db.stats import read_stats
 from app.db.tables import events, ratings, users
 from app.records import DAY, UNDATED
@@ -86,15 +85,6 @@ def test_rows_counts_revisions_and_statistics_stay_exact(database, seed):
             assert days == Counter(
                 str(np.datetime64(row[3], "us"))[:10] for row in expected if row[3] != UNDATED
             )
-
-
-def test_a_stored_rating_can_be_given_the_tie(database):
-    with database.write() as connection:
-        keys = keys_for(connection, "user", "a"), keys_for(connection, "item", "b")
-        for value, time in ((1.0, 5), (2.0, 5)):
-            merge_ratings(connection, *keys, np.array([value]), np.array([time]), win_ties=False)
-        assert stored(connection, ratings) == {("a", "b", 1.0, 5)}
-        assert read_state(connection).changed_rows == 1
 
 
 def test_keys_follow_first_mention_and_are_never_reused(database):
