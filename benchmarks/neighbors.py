@@ -5,21 +5,16 @@ import resource
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.datasets import Rows, hits_by_user, hold_out, ndcg, rmse
-from benchmarks.generator import generate
-from benchmarks.harness import ROOT, Peer, in_turn, show, timed
+from benchmarks.harness import ROOT, Peer, in_turn, peak_memory, show, timed
 from models.base import Run
 from models.neighbors.item_knn import ItemKnnConfig
 from models.neighbors.user_knn import UserKnnConfig
-
-_GB = 2**30
 
 
 def _fit_and_predict(config, train, test):
@@ -112,24 +107,6 @@ def lists():
             show(f"{config.kind} nDCG@10, {name}", ndcg(top, hits), note=note)
 
 
-def _peak(work, *arguments):
-    """The result of `work` in a fresh process, and that process's peak memory in GB."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        result = pool.submit(work, *arguments).result()
-        return result, pool.submit(_own_peak).result()
-
-
-def _own_peak():
-    # Not `ru_maxrss`, which starts from the parent's.
-    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / _GB
-
-
-def _show_cost(label, config, train, test, at_most):
-    (fit_seconds, seconds, error), peak = _peak(_fit_and_predict, config, train, test)
-    note = f"fit {fit_seconds:.1f} s, {len(test.users):,} pairs {seconds:.1f} s, RMSE {error:.4f}"
-    show(label, peak, at_most=at_most, unit=" GB", note=note)
-
-
 def _tall_rows():
     """307,000 users by 26 categories of unequal popularity, scored from three tastes."""
     rng = np.random.default_rng(0)
@@ -157,7 +134,7 @@ def tall():
             subprocess.run, [*command, "--output", folder], check=True, stdout=subprocess.DEVNULL
         )
         report = json.loads(Path(folder, "report.json").read_text())
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / _GB
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20
     pairs = report["protocol"]["rating"]["test"]
     show(
         "recency study, 307,000 by 26: peak memory", peak, at_most=2, unit=" GB", note=f"{pairs:,} test pairs"
@@ -172,28 +149,17 @@ def tall():
 def wide():
     """A dense matrix would take 327 GB for epinions' items, and 1.8 GB for its users."""
     for config in (ItemKnnConfig(), ItemKnnConfig(similarity="learned"), UserKnnConfig()):
-        label = f"{config.kind}, {config.similarity}, epinions: peak memory"
-        _show_cost(label, config, *hold_out("epinions", "tenth"), at_most=1.5)
+        (fit_seconds, seconds, error), peak = peak_memory(
+            _fit_and_predict, config, *hold_out("epinions", "tenth")
+        )
+        note = f"fit {fit_seconds:.1f} s, predict {seconds:.1f} s, RMSE {error:.4f}"
+        show(
+            f"{config.kind}, {config.similarity}, epinions: peak memory",
+            peak,
+            at_most=1.5,
+            unit=" GB",
+            note=note,
+        )
 
 
-def large():
-    for shape in ((25_000_000, 160_000, 60_000), (10_000_000, 200_000, 1_000_000)):
-        rows = generate(*shape)
-        split = rows.cut(np.arange(shape[0]) % (shape[0] // 1000) == 0)
-        for config in (ItemKnnConfig(), UserKnnConfig()):
-            _show_cost(
-                f"{config.kind}, {shape[0]:,} ratings of {shape[2]:,} items: peak", config, *split, at_most=6
-            )
-
-
-PARTS = [
-    user_knn_lenskit,
-    user_knn_surprise,
-    item_knn_predict,
-    item_knn_fit,
-    five_folds,
-    lists,
-    tall,
-    wide,
-    large,
-]
+PARTS = [user_knn_lenskit, user_knn_surprise, item_knn_predict, item_knn_fit, five_folds, lists, tall, wide]

@@ -23,7 +23,7 @@ _COLUMNS = ("user_column", "item_column", "rating_column", "time_column")
 
 
 def command_line(description, public, name, files=()):
-    """Parse the arguments. `public` gives each named set's files; `files` names further ones of the user's."""
+    """Parse the arguments. `public` has each named set's files; `files` are the kinds a user may add."""
     parser = argparse.ArgumentParser(description=description)
     names = ", ".join(public)
     parser.add_argument(

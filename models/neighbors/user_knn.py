@@ -133,7 +133,7 @@ class UserKnnConfig(Config):
     """`centered_cosine` is the cosine of ratings less the user's mean; `sis` is implicative similarity."""
     implication: Literal["liked", "rated"] = "liked"
     """For `sis`: "what u likes, v likes" among the items that both rated, or "what u rated, v rated"."""
-    neighbors: Annotated[int, Field(ge=0, le=10**9), Tune(5, 150)] = 50
+    neighbors: Annotated[int, Field(ge=0, le=10**9), Tune(5, 150)] = 40
     """How many users make a prediction or a list. 0 means all."""
     shrinkage: Annotated[float | None, Field(ge=0), Tune(1, 200)] = None
     """Multiplies a similarity by `n / (n + shrinkage)`, n being the number of shared items."""

@@ -11,7 +11,7 @@ from models.neighbors.user_knn import UserKnnConfig
 from tests.support.planted import dataset, from_rows
 from tests.support.tables import _, predictions, profile, random_table, scores, table_data
 
-# User 0 has mean 3.5. Users 1 to 3 have means 4, 2 and 3, and Jaccard similarities 2/3, 1/3 and 1/4 to user 0.
+# User 0 has mean 3.5. Users 1 to 3 have means 4, 2 and 3, and Jaccard similarities 2/3, 1/3 and 1/4 to them.
 TABLE = [[4, 3, _, _], [5, 2, 5, _], [3, _, 1, _], [_, 1, 4, 4]]
 SIMILARITIES = ["centered_cosine", "cosine", "pearson", "jaccard", "sis"]
 
