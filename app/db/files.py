@@ -1,4 +1,4 @@
-"""Uploads and reject files, kept in pieces so that neither memory nor the write lock has to hold one whole."""
+"""Uploads and reject files, kept in pieces so that none fills memory or holds the write lock for long."""
 
 import time
 from collections.abc import Iterator

@@ -1,5 +1,6 @@
 """Checks the rows of an items or users file."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -74,7 +75,7 @@ class CatalogueRows:
                 fields[role] = ids.take(cells).to_pylist()
             elif role in numbers:
                 values = numbers[role].read(batch, role)
-                fields[role] = np.where(np.isnan(values), None, values.astype(object)).tolist()
+                fields[role] = [None if math.isnan(value) else value for value in values.tolist()]
             elif role == "categories":
                 fields[role] = readers[index](batch.columns[index])
             else:
@@ -114,7 +115,7 @@ class CatalogueRows:
             # orjson leaves spare room after its output, and a copy drops that.
             self.records[record[self.side]] = bytes(memoryview(orjson.dumps(record)))
         for (cause, column), rows in refused.items():
-            batch.reject(np.array(rows), cause, column)
+            batch.reject(np.isin(np.arange(len(batch.lines)), rows), cause, column)
 
 
 def _overlaid(earlier: Record, later: Record) -> Record:

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from app.ingest.ids import tidy_text
 from app.ingest.numbers import MISSING, Numbers, is_number
 from app.ingest.options import ImportOptions
-from app.ingest.tables import Column, Table, as_text, as_values, matches
+from app.ingest.tables import Column, Table, as_text, as_values, holds_only_text, matches
 
 BOOLEANS = dict.fromkeys(("true", "yes", "t", "y", "wahr", "ja"), True)
 BOOLEANS |= dict.fromkeys(("false", "no", "f", "n", "falsch", "nein"), False)
@@ -38,9 +38,9 @@ def attribute_reader(
     table: Table, index: int, name: str, whole: list[Column], options: ImportOptions
 ) -> Convert:
     """How to read an attribute, judged from its `whole` column. None stands for an empty cell."""
-    if table.typed:
+    if table.typed and not all(map(holds_only_text, whole)):
         return as_values
-    written = pa.chunked_array(whole, pa.string()).unique()
+    written = pa.chunked_array([as_text(column) for column in whole], pa.string()).unique()
     text = pc.utf8_trim_whitespace(written)
     missing = matches(text, MISSING)
     values = _booleans(text.filter(~missing))
@@ -52,7 +52,7 @@ def attribute_reader(
         note = f"{table.label(index)} holds numbers, but values such as {words[0][:40]!r} were kept as text."
         table.notes.append(note)
     meanings = dict(zip(written.filter(~missing).to_pylist(), values, strict=True))
-    return lambda column: [meanings.get(cell) for cell in column.to_pylist()]
+    return lambda column: [meanings.get(cell) for cell in as_text(column).to_pylist()]
 
 
 def _booleans(text: pa.Array) -> list[Any] | None:
@@ -67,7 +67,7 @@ def _booleans(text: pa.Array) -> list[Any] | None:
 
 
 def _numbers(text: pa.Array, numbers: Numbers) -> list[Any] | None:
-    """The values of a column in which at least half are numbers. The others stay text, so nothing is lost."""
+    """The values of a column in which at least half are numbers. The others stay text."""
     amounts = text
     symbols = pc.extract_regex(text.filter(matches(text, _CURRENCY)), "(?P<symbol>[$€£¥₹])").flatten()[0]
     if len(symbols.unique()) == 1:

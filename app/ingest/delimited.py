@@ -13,19 +13,19 @@ from app.errors import Invalid
 from app.ingest import limits
 from app.ingest.header import SAMPLE_ROWS, HeaderSearch
 from app.ingest.rows import Rows, table_of
-from app.ingest.tables import Fault, Table
+from app.ingest.tables import Fault, Table, matches
 from app.ingest.text import Text, line_too_long
 
 # Where two fit equally well the earlier wins: `1;2;4,5` has a decimal comma, and titles have spaces.
 SEPARATORS = ("\t", "::", ";", "|", ",", " ")
-_SAMPLE_CHARACTERS = 1 << 16
+_UNUSED = "\x1f"  # a separator that text does not hold
 _NUMBERS_BETWEEN_SPACES = re.compile(r" *\d+ +\d+( +-?\d+([.,]\d+)?)+\s*")
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
 
 
 def read_delimited(text: Text, search: HeaderSearch) -> Table:
-    start = next(text.blocks(_SAMPLE_CHARACTERS))[0]
+    start = next(text.blocks())[0]
     if start.count("\0") > len(start) // 4:
         raise Invalid("it is not text, or is UTF-16 without a mark: try --encoding utf-16-le.", "encoding")
     lines = io.StringIO(start, newline="").readlines()[:SAMPLE_ROWS]
@@ -48,7 +48,7 @@ def _choose_separator(lines: list[str], search: HeaderSearch) -> str:
 
     merits = {separator: merit(separator) for separator in SEPARATORS if separator in sample}
     best = max(merits, key=merits.__getitem__, default=",")
-    return best if merits.get(best, (0, 0)) > (merit("\x1f")[0], 0) else ","
+    return best if merits.get(best, (0, 0)) > (merit(_UNUSED)[0], 0) else ","
 
 
 def _split(blocks: Iterable[tuple[str, float]], separator: str) -> Iterator[Rows]:
@@ -56,13 +56,16 @@ def _split(blocks: Iterable[tuple[str, float]], separator: str) -> Iterator[Rows
     blocks = iter(blocks)
     for block, done in blocks:
         # Files with `::` never quote, and a title in them may start with a quotation mark.
-        if '"' in block and separator != "::":
+        if '"' not in block or separator == "::":
+            rows = _split_plain(block, separator, line, done)
+            line += len(rows.lines)
+        elif regular := _split_regular(block, separator, line, done):
+            rows = regular
+            line += len(rows.lines)
+        else:
             lines = io.StringIO(block, newline="").readlines()
             rows = _split_quoted(lines, blocks, separator, line, done)
             line += len(lines)
-        else:
-            rows = _split_plain(block, separator, line, done)
-            line += len(rows.lines)
         yield rows
 
 
@@ -77,6 +80,22 @@ def _split_plain(block: str, separator: str, first_line: int, done: float) -> Ro
     else:
         cells = pc.split_pattern(lines, separator)
     return Rows(cells, np.arange(first_line, first_line + len(lines)), done, [])
+
+
+def _split_regular(block: str, separator: str, first_line: int, done: float) -> Rows | None:
+    """Far faster than the `csv` module, if every quoted cell keeps to the rules and to one line."""
+    if separator == " " or not separator.isascii() or _UNUSED in block:
+        return None
+    data = np.frombuffer(bytearray(block, "utf-8"), np.uint8)
+    data[(data == ord(separator)) & ~np.logical_xor.accumulate(data == ord('"'))] = ord(_UNUSED)
+    rows = _split_plain(data.tobytes().decode(), _UNUSED, first_line, done)
+    is_quoted = pc.match_substring(rows.cells.values, '"')
+    quoted = rows.cells.values.filter(is_quoted)
+    if not matches(quoted, '^"(?:[^"]|"")*"$').all():
+        return None
+    bare = pc.replace_substring(pc.utf8_slice_codeunits(quoted, 1, -1), '""', '"')
+    cells = pc.replace_with_mask(rows.cells.values, is_quoted, bare)
+    return rows._replace(cells=pa.ListArray.from_arrays(rows.cells.offsets, cells))
 
 
 def _split_quoted(

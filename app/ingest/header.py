@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from app.errors import Invalid
-from app.ingest.names import FIELDS, is_known, simplify
+from app.ingest.names import FIELDS, known_names, simplify
 from app.ingest.options import ImportOptions, Kind
 
 SAMPLE_ROWS = 100
@@ -60,7 +60,9 @@ class HeaderSearch:
     def _recognised(self, row: Row) -> int:
         chosen = (self.options.column(role) or "" for role in FIELDS[self.kind])
         wanted = {simplify(name) for name in chosen if not name.isdigit()} - {"", "none"}
-        return sum(is_known(name, self.kind) or name in wanted for name in set(map(simplify, row)))
+        # A word that stands alone, such as "Ratings", is a title unless it names a column of ids.
+        known = known_names(self.kind, ids_only=filled_width(row) == 1)
+        return len(set(map(simplify, row)) & (known | wanted))
 
     def _known_header(self, rows: list[Row]) -> int | None:
         """The row with the most names that we know. One name alone could be a value, so it needs support."""
@@ -71,7 +73,7 @@ class HeaderSearch:
             index: (_fitting_share(rows, index) >= 0.5, count)
             for index, row in enumerate(rows)
             if (count := self._recognised(row)) > 1
-            or (count and index <= first + 1 and _is_heading(rows, index))
+            or (count and index <= first + 1 and _is_heading(rows, index, self._recognised(row[:1]) > 0))
         }
         return max(merits, key=merits.__getitem__, default=None)
 
@@ -89,13 +91,15 @@ def _numbers(row: Row) -> int:
     return sum(bool(_NUMBER_OR_DATE.fullmatch(cell)) for cell in row)
 
 
-def _is_heading(rows: list[Row], index: int) -> bool:
-    """Words only, with no data above, and as wide as the table unless it is the first row."""
+def _is_heading(rows: list[Row], index: int, starts_with_name: bool) -> bool:
+    """Words only or a known name first, with no data above, and not a mere note among the titles."""
     above = [row for row in rows[:index] if any(row)]
-    if _numbers(rows[index]) or any(len(row) == len(rows[index]) and all(row) for row in above):
+    if _numbers(rows[index]) and not starts_with_name:
+        return False
+    if any(len(row) == len(rows[index]) and all(row) for row in above):
         return False
     below = [row for row in rows[index + 1 :] if any(row)]
-    return not below or 2 * filled_width(rows[index]) > filled_width(below[-1]) or not above
+    return not below or not above or 2 * filled_width(rows[index]) > filled_width(below[-1])
 
 
 def _usual_width(rows: list[Row]) -> int:

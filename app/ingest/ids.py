@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 from pydantic import ValidationError
 
 from app.ingest.guard import NULL, ROUNDED, WITH_POINT, unguard
-from app.ingest.tables import Batch, Table, as_text, distinct, matches
-from models.arrays import Ints
+from app.ingest.tables import Batch, Column, Table, as_text, as_values, distinct, matches
+from models.arrays import Bools, Ints
 
 _BAD = -1
 
@@ -21,13 +21,31 @@ def tidy_text(text: pa.Array, table: Table) -> pa.Array:
 def read_ids(batch: Batch, table: Table, column: int, role: str) -> tuple[pa.Array, Ints]:
     """The different ids of a column, and which of them each row holds."""
     text, cells = distinct(as_text(batch.columns[column]))
-    if not table.typed and not pc.all(pc.ascii_is_decimal(text)).as_py():
+    if table.typed:
+        batch.reject(_no_ids(batch.columns[column]), f"the {role} is neither text nor a whole number", column)
+    elif not pc.all(pc.ascii_is_decimal(text)).as_py():
         cause = f"a spreadsheet has rounded the {role}'s id; format the column as text and save it again"
         batch.reject(matches(text, rf"^ *{ROUNDED} *$")[cells], cause, column)
         # Only where every id is a whole number: 1.0 beside 1.1 is an id of its own.
         if matches(text, rf"^ *({WITH_POINT}|\d*) *$").all():
             text = pc.replace_substring_regex(text, r"\.0+ *$", "")
     return tidy_text(text, table), cells
+
+
+def _no_ids(column: Column) -> Bools:
+    """Past 2**53 a float is whole only because it was rounded."""
+    if not isinstance(column, list) and not (
+        pa.types.is_floating(column.type) or pa.types.is_nested(column.type)
+    ):
+        return np.zeros(len(column), np.bool_)
+    fine = (str, int, type(None))
+    return np.array(
+        [
+            type(cell) not in fine and not (type(cell) is float and cell.is_integer() and abs(cell) < 2**53)
+            for cell in as_values(column)
+        ],
+        np.bool_,
+    )
 
 
 def cause_of(error: ValidationError, role: str | None = None) -> str:

@@ -19,6 +19,7 @@ from app.ingest.summary import ImportPreview
 from app.service import Service
 
 _REJECTS_FOLDER = "rejects"  # of the command, in the data folder
+_PREVIEW_ROWS = 10_000
 _NAME = "the upload"
 
 
@@ -58,8 +59,8 @@ def preview(service: Service, kind: Kind, options: ImportOptions, path: Path) ->
 
     reader = open_reader(service.database, kind, options)
     try:
-        for done in reader.read(path, _NAME):
-            if done < 1:
+        for _ in reader.read(path, _NAME):
+            if reader.summary.rows > _PREVIEW_ROWS:
                 break
     except MedleyError as error:
         return ImportPreview(reading=reader.summary.files[0], problem=str(error), option=error.field)

@@ -52,11 +52,16 @@ class Layout:
     clock: int | None = None  # the time of day, where it stands apart from the date
     attributes: dict[int, str] = field(default_factory=dict)
     category_flags: dict[int, str] = field(default_factory=dict)  # 1 where the item is in that category
+    blank: list[int] = field(default_factory=list)  # without a name, and empty as far as they were seen
 
     def use_of(self, column: int) -> str | None:
-        uses = {index: role for role, index in self.fields.items()} | {self.clock: "timestamp"}
-        uses |= dict.fromkeys(self.attributes, "attribute") | dict.fromkeys(self.category_flags, "categories")
-        return uses.get(column)
+        if column in self.attributes:
+            return "attribute"
+        if column in self.category_flags:
+            return "categories"
+        if column == self.clock:
+            return "timestamp"
+        return next((role for role, index in self.fields.items() if index == column), None)
 
 
 class LayoutSearch:
@@ -79,6 +84,8 @@ class LayoutSearch:
             self._name_attributes()
         elif unread := [self._table.label(column) for column in self._free() if not self._empty[column]]:
             self._table.notes.append(f"Not read: {', '.join(unread)}.")
+            if "rating" in roles and "rating" not in self.layout.fields:
+                self._table.notes.append("Every row is an event. --rating-column names a column of ratings.")
 
     def _free(self) -> list[int]:
         names = self._table.names
@@ -162,6 +169,8 @@ class LayoutSearch:
             self.layout.fields[role] = column
         by_content = {"number": ("rating", "weight"), "time": ("timestamp",), "text": ("title", "categories")}
         unexplained = []
+        if not any(map(self._options.column, FIELDS[self._kind])):
+            self.layout.blank = [column for column in self._free() if self._empty[column]]
         for column in (column for column in self._free() if not self._empty[column]):
             content = self._content(column)
             open_roles = [r for r in by_content[content] if r in roles and r not in self.layout.fields]
@@ -170,12 +179,7 @@ class LayoutSearch:
             elif len(roles) == len(FIELDS[self._kind]) or set(by_content[content]) & set(roles):
                 unexplained.append(column)
         if unexplained:
-            flags = [_flag(r) for r in FIELDS[self._kind] if column_option(r) in ImportOptions.model_fields]
-            raise Invalid(
-                f"it has no header to say what column {unexplained[0] + 1} is. Add one, or number the "
-                f"columns with {', '.join(flags)} (`none` for one that it lacks).",
-                "header",
-            )
+            raise unnamed_column(unexplained[0], self._kind)
 
     def _content(self, column: int) -> str:
         if self._kind == "ratings" and self._holds(column, rf"{TIME_IN_TEXT}|^\d{{8,}}(\.\d+)?$"):
@@ -214,6 +218,14 @@ class LayoutSearch:
         if not any(names):
             return f"It has no header, and its columns go from 1 to {len(names)}."
         return f"Its columns are {', '.join(map(self._table.label, range(min(len(names), 30))))}."
+
+
+def unnamed_column(column: int, kind: Kind) -> Invalid:
+    flags = [_flag(role) for role in FIELDS[kind] if column_option(role) in ImportOptions.model_fields]
+    return Invalid(
+        f"it has no header to say what column {column + 1} is. Add one, or number the columns with "
+        f"{', '.join(flags)} (`none` for one that it lacks)."
+    )
 
 
 def _flag(role: str) -> str:

@@ -79,7 +79,7 @@ def _merge_part(connection: Connection, content: Any, rows: pa.RecordBatch) -> C
 def _keys(connection: Connection, side: Side, ids: pa.DictionaryArray) -> Ints:
     distinct = ids.dictionary.to_pylist()
     keys = find_keys(connection, side, distinct)
-    return np.array([keys.get(id_, _GONE) for id_ in distinct], np.int64)[ids.indices.to_numpy()]
+    return np.array([keys.get(id_, _GONE) for id_ in distinct], np.int64).take(np.asarray(ids.indices))
 
 
 def _merge_edges(connection: Connection, graph: Graph, rows: pa.RecordBatch) -> Counts:

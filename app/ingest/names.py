@@ -37,7 +37,7 @@ def _id_ranks(own: str, nouns: str, codes: str) -> list[set[str]]:
         {own + "id"},
         {own},
         _spellings(nouns, "id uuid key") | {"id" + noun for noun in nouns.split()} | _spellings(codes),
-        _spellings(nouns, "- code no nr number nummer ref idx") | {own + "s"},
+        _spellings(nouns, "- code no nr number nummer ref idx"),
     ]
 
 
@@ -107,10 +107,7 @@ def simplify(header: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", bare).casefold()))
 
 
-def is_known(simplified: str, kind: Kind) -> bool:
-    return simplified in _all_names(kind)
-
-
 @cache
-def _all_names(kind: Kind) -> frozenset[str]:
-    return frozenset(name for ranks in RANKS[kind].values() for rank in ranks for name in rank)
+def known_names(kind: Kind, ids_only: bool) -> frozenset[str]:
+    roles = [role for role in FIELDS[kind] if role in ID_FIELDS or not ids_only]
+    return frozenset(name for role in roles for rank in RANKS[kind][role] for name in rank)

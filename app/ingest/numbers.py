@@ -28,7 +28,7 @@ def is_number(text: pa.Array) -> Bools:
 
 
 class Numbers:
-    """Reads one column. `1,234` means what the column's other values show; if none does, the user must say."""
+    """Reads one column. `1,234` means what its other values show; if none does, the user must say."""
 
     def __init__(self, table: Table, column: int, options: ImportOptions) -> None:
         self._table, self._column, self._given = table, column, options.decimal

@@ -1,6 +1,9 @@
 """What a user can say about a file, by command or as query parameters."""
 
 import io
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
@@ -51,9 +54,20 @@ class ImportOptions(BaseModel):
     def _is_text_encoding(cls, name: str | None) -> str | None:
         try:
             io.TextIOWrapper(io.BytesIO(), name or "utf-8")
-        except LookupError:
+        except (LookupError, ValueError):
             raise ValueError("is not a known encoding; try utf-8, utf-16 or cp1252") from None
         return name
+
+    @field_validator("date_format")
+    @classmethod
+    def _is_date_format(cls, given: str | None) -> str | None:
+        if given is None or given in ("day-first", "month-first", "unix", "excel"):
+            return given
+        # A pattern is sound if a date survives being written and read with it.
+        with suppress(ValueError, re.error):
+            if datetime.strptime(datetime(2001, 2, 3, tzinfo=UTC).strftime(given), given).year == 2001:
+                return given
+        raise ValueError("must be day-first, month-first, unix, excel, or a pattern such as %d/%m/%Y")
 
     @field_validator("separator")
     @classmethod

@@ -16,14 +16,15 @@ from app.ingest.files import STANDARD_INPUT, open_file
 from app.ingest.grid import melt
 from app.ingest.header import HeaderSearch
 from app.ingest.ids import Vocabulary
-from app.ingest.layout import Layout, LayoutSearch
+from app.ingest.layout import Layout, LayoutSearch, unnamed_column
 from app.ingest.options import ImportOptions, Kind
 from app.ingest.pairs import PairRows, Pairs
 from app.ingest.rejects import Rejects
-from app.ingest.structured import read_json, read_parquet, read_workbook
+from app.ingest.structured import read_json, read_parquet
 from app.ingest.summary import FileColumn, FileReading, ImportSummary, SkippedRows
-from app.ingest.tables import Batch, Fault, Table, as_text
+from app.ingest.tables import Batch, Fault, Table, as_text, matches
 from app.ingest.text import Text
+from app.ingest.workbook import read_workbook
 from app.records import SECOND, now
 from models.arrays import Ints
 
@@ -31,7 +32,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 SHOWN_ROWS = 5
-_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[]{["])')
+# JSON from the start, or (and then it is refused as such) after a line that does not belong.
+_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[]{["])|.*\n\s*\[?\s*\{\s*"[^"]+"\s*:')
 
 
 class Reader:
@@ -64,6 +66,9 @@ class Reader:
         with _naming(reading.file), self._open(path) as table:
             layout = self._describe(table, reading)
             for batch in self.rows.check(table, layout):
+                for column in layout.blank:
+                    if matches(batch.columns[column], r"\S").any():
+                        raise unnamed_column(column, self.kind)
                 reading.first_rows = reading.first_rows or self.rows.latest(SHOWN_ROWS)
                 self.summary.rows += int(batch.good.sum()) + len(batch.faults)
                 if self.summary.rows > limits.ROWS:

@@ -25,8 +25,7 @@ class Rows(NamedTuple):
 def table_of(file_format: str, read: Callable[[], Iterator[Rows]], search: HeaderSearch) -> Table:
     first = next(read())
     sample = first.cells[:SAMPLE_ROWS].to_pylist()
-    limit = limits.GRID_COLUMNS if search.options.grid else limits.COLUMNS
-    check_width(max(map(len, sample), default=0), limit)
+    check_width(max(map(len, sample), default=0), column_limit(search))
     start = search.find(sample)
     line = int(first.lines[start.row])
     header = sample[start.row] if start.named else [""] * start.width
@@ -45,6 +44,10 @@ def table_of(file_format: str, read: Callable[[], Iterator[Rows]], search: Heade
     if above := sum(any(cell.strip() for cell in row) for row in sample[: start.row]):
         table.notes.append(f"Rows above the table were passed over: {above}.")
     return table
+
+
+def column_limit(search: HeaderSearch) -> int:
+    return limits.GRID_COLUMNS if search.options.grid else limits.COLUMNS
 
 
 def _to_batch(rows: Rows, first_line: int, header: list[str], least: int) -> Batch:
@@ -77,7 +80,7 @@ def _to_batch(rows: Rows, first_line: int, header: list[str], least: int) -> Bat
 
 
 def _is_filled(cells: pa.Array) -> Bools:
-    return (pc.binary_length(cells).to_numpy() > 0) & ~as_mask(pc.ascii_is_space(cells))
+    return as_mask(pc.and_not(pc.greater(pc.binary_length(cells), 0), pc.ascii_is_space(cells)))
 
 
 def _repeats(header: list[str], cells: pa.Array, starts: Ints) -> Bools:
@@ -94,4 +97,4 @@ def _reject_totals(batch: Batch) -> None:
     label, *_ = (cell for cell in batch.cells(last)[0] if cell.strip())
     earlier = batch.columns[0][:-1]
     if re.fullmatch(TOTAL, label.strip()) and not pc.any(pc.equal(earlier, label)).as_py():
-        batch.reject(last, "the last row holds totals")
+        batch.reject(batch.lines == batch.lines[-1], "the last row holds totals")

@@ -1,6 +1,5 @@
-"""Excel, Parquet, JSON and JSON Lines."""
+"""Parquet, JSON and JSON Lines."""
 
-import datetime
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import IO, Any
@@ -12,8 +11,6 @@ import pyarrow as pa
 from app.errors import Invalid
 from app.ingest import limits
 from app.ingest.files import too_large
-from app.ingest.header import HeaderSearch
-from app.ingest.rows import Rows, table_of
 from app.ingest.tables import Batch, Fault, Table, check_width
 from app.ingest.text import Text, line_too_long
 
@@ -21,42 +18,6 @@ _BATCH_ROWS = 100_000
 
 # Numbered JSON values, a part of the file at a time, with the share that has been read.
 Parts = Iterator[tuple[list[tuple[int, Any]], float]]
-
-
-def read_workbook(file: IO[bytes], search: HeaderSearch) -> Table:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
-    wanted = search.options.sheet
-    try:
-        book = CalamineWorkbook.from_filelike(file)
-        visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        named = [name for name in book.sheet_names if name.lower() == (wanted or search.kind).lower()]
-        sheets = [book.get_sheet_by_name(name) for name in (named if named or wanted else visible)]
-    except CalamineError as error:
-        raise Invalid(f"the workbook is damaged or locked ({error}).") from error
-    # A sheet of one column or one row holds notes, unless it is all there is.
-    sheets = [sheet for sheet in sheets if min(sheet.height, sheet.width) > 1] or sheets[:1]
-    if len(sheets) != 1:
-        raise Invalid(f"it has the sheets {', '.join(book.sheet_names)}. Choose one with --sheet.", "sheet")
-    if not sheets[0].height:
-        raise Invalid("it is empty.")
-    check_width(sheets[0].width, limits.GRID_COLUMNS)
-    cells = pa.array(
-        ([_cell_text(cell) for cell in row] for row in sheets[0].to_python()), pa.list_(pa.string())
-    )
-    top = 1 + (sheets[0].start or (0, 0))[0]
-    rows = Rows(cells, np.arange(top, top + len(cells)), 1.0, [])
-    table = table_of("Excel", lambda: iter([rows]), search)
-    table.unit = "row"
-    return table
-
-
-def _cell_text(cell: object) -> str:
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:  # a sheet keeps 15 digits
-        return str(int(cell))
-    if isinstance(cell, float) and abs(cell) >= 1e15:
-        return f"{cell:.14E}"
-    return cell.isoformat() if isinstance(cell, datetime.date | datetime.time) else str(cell)
 
 
 def read_parquet(file: IO[bytes]) -> Table:
@@ -156,7 +117,7 @@ def _table_of_records(file_format: str, unit: str, parts: Callable[[], Parts], t
             records = [record for _, record in part if type(record) is dict]
             lines = np.array([number for number, record in part if type(record) is dict], np.int64)
             faults = [
-                Fault(number, "the row is not a JSON object", str(other), [str(other)])
+                Fault(number, "the row is not a valid JSON object", str(other), [str(other)])
                 for number, other in part
                 if type(other) is not dict
             ]

@@ -36,10 +36,9 @@ class Batch:
     def __post_init__(self) -> None:
         self.good: Bools = np.ones(len(self.lines), np.bool_)
 
-    def reject(self, rows: Bools | Ints, cause: str, column: int | None = None) -> None:
+    def reject(self, rows: Bools, cause: str, column: int | None = None) -> None:
         """Mark rows as bad, quoting their cell in `column`. A row keeps its first cause."""
-        chosen = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
-        chosen = chosen[self.good[chosen]]
+        chosen = np.flatnonzero(rows & self.good)
         if not len(chosen):
             return
         self.good[chosen] = False
@@ -59,7 +58,7 @@ class Table:
     format: str
     names: list[str]  # empty strings where the file has no header
     batches: Callable[[], Iterator[Batch]]  # each call starts again
-    # Parquet and JSON hold typed values, which are taken exactly. Other cells are text as people type it.
+    # Programs write Parquet and JSON, so their text is taken exactly. Other cells are as people type them.
     typed: bool = False
     unit: str = "line"
     encoding: str | None = None
@@ -83,6 +82,7 @@ def as_text(column: Column) -> pa.Array:
     if pa.types.is_nested(column.type):
         return as_text(column.to_pylist(maps_as_pydicts="lossy"))
     if pa.types.is_floating(column.type):
+        column = pc.if_else(pc.is_nan(column), None, column)  # a data frame's mark for an empty cell
         with suppress(pa.ArrowInvalid):  # a data frame keeps ids as floats once one of them is missing
             column = column.cast(pa.int64())
     if pa.types.is_timestamp(column.type):
@@ -98,6 +98,13 @@ def as_values(column: Column) -> list[Any]:
         column = column.cast(pa.string()).cast(pa.float64())
     values: list[Any] = orjson.loads(orjson.dumps(column.to_pylist(maps_as_pydicts="lossy"), default=str))
     return values
+
+
+def holds_only_text(column: Column) -> bool:
+    if isinstance(column, list):
+        return all(cell is None or type(cell) is str for cell in column)
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
 def matches(text: pa.Array, pattern: str) -> Bools:

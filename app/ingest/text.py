@@ -1,6 +1,7 @@
 """Bytes to blocks of whole lines."""
 
 import io
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
@@ -11,7 +12,10 @@ from app.errors import Invalid, TooLarge
 from app.ingest import limits
 from app.ingest.files import size_of
 
+# The first block is small, because it is read several times over to learn what the file is.
+FIRST_BLOCK_CHARACTERS = limits.MB // 16
 BLOCK_CHARACTERS = 4 * limits.MB
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 class Text:
@@ -22,18 +26,18 @@ class Text:
         self.size = size_of(file)
         self.encoding = encoding or _encoding_of(file)
 
-    def blocks(self, characters: int | None = None) -> Iterator[tuple[str, float]]:
+    def blocks(self) -> Iterator[tuple[str, float]]:
         """Whole lines with their own line ends, and the share of the file that has been read."""
         cursor = _Cursor(self._file)
         stream = io.TextIOWrapper(io.BufferedReader(cursor), self.encoding, newline="")
-        mark = "\ufeff"
+        mark, size = "\ufeff", FIRST_BLOCK_CHARACTERS
         with self._decoding():
-            while block := stream.read(characters or BLOCK_CHARACTERS):
+            while block := stream.read(size):
                 rest = stream.readline(limits.LINE_CHARACTERS + 1)
                 if len(rest) > limits.LINE_CHARACTERS:
                     raise line_too_long()
                 yield (block + rest).removeprefix(mark), cursor.position / self.size
-                mark = ""
+                mark, size = "", BLOCK_CHARACTERS
 
     def read(self, characters: int = -1) -> str:
         with self._decoding():
@@ -57,10 +61,13 @@ def _encoding_of(file: IO[bytes]) -> str:
     # The candidates differ only outside ASCII, so the sample is the first stretch that has such a byte.
     while sample := file.read(limits.MB // 16) + file.readline(limits.MB):
         if not sample.isascii():
-            sample += b"\0" * (len(sample) % 2)  # a line of UTF-16 ends one byte after its line feed
-            candidates = ["utf_8", "utf_16", "cp1252"]
-            best = charset_normalizer.from_bytes(sample, cp_isolation=candidates, threshold=1.0).best()
-            return (best.encoding if best else "utf_8").replace("_", "-")
+            sample += b" " * (len(sample) % 2)  # a line of UTF-16 ends one byte after its line feed
+            fitting = charset_normalizer.from_bytes(
+                sample, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+            )
+            # Ids and codes are no prose, so what counts is which encoding fits, not how the result reads.
+            first = min((match.encoding for match in fitting), key=_ENCODINGS.index, default="utf_8")
+            return first.replace("_", "-")
     return "utf-8"
 
 

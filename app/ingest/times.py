@@ -42,9 +42,6 @@ class Times:
 
     def __init__(self, table: Table, column: int, clock: int | None, options: ImportOptions) -> None:
         self._table, self._column, self._clock, self._format = table, column, clock, options.date_format
-        if self._format not in (None, "unix", "excel", *_ORDERS) and "%" not in str(self._format):
-            message = "--date-format is day-first, month-first, unix, excel, or a pattern such as %d/%m/%Y."
-            raise Invalid(message, "date_format")
         self._numbers_checked = self._format in ("unix", "excel")
 
     def read(self, batch: Batch) -> Floats:
@@ -64,10 +61,7 @@ class Times:
 
     def _from_text(self, text: pa.Array) -> Floats:
         if self._format and "%" in self._format:
-            try:
-                return _parse(text, self._format)
-            except ValueError as error:
-                raise Invalid(f"--date-format cannot be used: {error}.", "date_format") from error
+            return _parse(text, self._format)
         seconds = np.full(len(text), np.nan)
         if (numeric := matches(text, _NUMBER)).any():
             seconds[numeric] = self._from_numbers(text.filter(numeric).cast(pa.float64()).to_numpy())
