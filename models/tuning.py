@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from models.base import Config, FitError, Model, Run, Tune
 from models.defaults import default_members
-from models.evaluation.losses import Losses, validation_losses
+from models.evaluation.losses import Losses, gains_beyond_chance, validation_losses
 from models.evaluation.splits import Split
 from models.hybrid import Blends
 from models.pipeline import Mapper, Trial, first_fit, weigh
@@ -150,7 +150,9 @@ def _better(start: Trial, best: Trial, rival: Trial) -> Trial:
     """The rival wins if it trails the start in no task, and gains more on it than the best does."""
     untuned, old, new = map(validation_losses, (start, best, rival))
     no_worse = all(new[task] <= loss for task, loss in untuned.items())
-    return rival if no_worse and _gain(untuned, new) > _gain(untuned, old) else best
+    # Among many trials some look a little better by chance, and those do no better on other rows.
+    wins = no_worse and _gain(untuned, new) > _gain(untuned, old) and gains_beyond_chance(start, rival)
+    return rival if wins else best
 
 
 def _gain(untuned: Losses, losses: Losses) -> float:

@@ -121,7 +121,10 @@ export function barChart(categories, series, { xLabel, yLabel, height = 280 }) {
       })),
     },
     options: {
-      scales: { x: axis(xLabel, { grid: { display: false } }), y: axis(yLabel, { ticks: { maxTicksLimit: 7 } }) },
+      scales: {
+        x: axis(xLabel, { grid: { display: false }, ticks: { maxRotation: 0, autoSkipPadding: 24 } }),
+        y: axis(yLabel, { ticks: { maxTicksLimit: 7 } }),
+      },
       plugins: { legend: legend(series) },
     },
   }));

@@ -1,3 +1,5 @@
+from itertools import count
+
 import numpy as np
 import pytest
 
@@ -117,3 +119,17 @@ def test_the_report_agrees_with_a_script_that_holds_out_rows_of_its_own(sqlite_s
         assert low <= outside_rmse(client, unseen) <= high
         low, high = allowed(report, "ranking", "ndcg")
         assert low <= outside_ndcg(client, known, unseen, liked_from=4) <= high
+
+
+def test_tuning_changes_only_what_the_configuration_left_open(sqlite_settings, monkeypatch):
+    ticks = count()
+    monkeypatch.setattr("models.tuning.monotonic", lambda: next(ticks))
+    with open_client(sqlite_settings) as client, Service.open(sqlite_settings) as service:
+        post(client, rows_of(planted()))
+        client.patch("/config", json={"models": {"cf": {"kind": "item_knn", "neighbors": 3}}})
+        reports = []
+        for seconds in (0, 150):
+            train(service, seconds)
+            reports.append(client.get("/evaluate").json())
+    untuned, tuned = (report["members"]["cf"]["parameters"] for report in reports)
+    assert tuned["neighbors"] == 3 and tuned["damping"] != untuned["damping"]
