@@ -67,7 +67,7 @@ def _searches(start: Trial, asked: Mapping[str, Config] | None) -> Iterator["_Se
     blends = start.hybrid.learned._asdict()
     for name, base in (asked or default_members(start.split.train)).items():
         alone = validation_losses(
-            start, Blends(*({name: 1} if name in each else {} for each in blends.values()))
+            start, Blends(*({name: 1.0} if name in each else {} for each in blends.values()))
         )
         weighty = {task: loss for task, loss in alone.items() if blends[task][name] > 0}
         # Time spent on a default member that neither blend uses would be lost to those that count.

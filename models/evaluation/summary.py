@@ -11,6 +11,7 @@ from models.base import Task
 from models.evaluation.metrics import rating_metrics
 from models.evaluation.schema import HYBRID, Difference, Interval, Slice, Slices
 from models.evaluation.tallies import EDGES, LIST_METRICS, Tally
+from models.parallel import serial_blas
 
 CONFIDENCE = 0.95
 # With fewer users than this, a bootstrap's intervals are much too narrow.
@@ -37,7 +38,8 @@ def summarise(task: Task, folds: Sequence[dict[str, Tally]], edges: Sequence[int
     pooled = {name: reduce(Tally.plus, (fold[name] for fold in folds)) for name in folds[0]}
     by_user, by_item = (rating_metrics, rating_metrics) if task == "rating" else (_list_means, _recall)
     metrics = {name: _floats(by_user(tally.by_group.sum(axis=1))) for name, tally in pooled.items()}
-    intervals, differences = _bootstrap(pooled, by_user, metrics, seed)
+    with serial_blas():
+        intervals, differences = _bootstrap(pooled, by_user, metrics, seed)
     if task == "ranking":
         for name, tally in pooled.items():
             metrics[name]["coverage"] = tally.coverage / len(folds)

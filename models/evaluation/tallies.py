@@ -85,7 +85,7 @@ def tally_ratings(
         blend = np.sum([weight * results[name][0] for name, weight in weights.items()], axis=0)
         tallies = {HYBRID: tally(blend, 0.0), **tallies}
     errors = {name: (results[name][0] - test.values).astype(np.float64) for name in weights}
-    return tallies, {(a, b): float(errors[a] @ errors[b]) for a in errors for b in errors}
+    return tallies, {(a, b): float((errors[a] * errors[b]).sum()) for a in errors for b in errors}
 
 
 def tally_lists(
