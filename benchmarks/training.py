@@ -1,4 +1,4 @@
-"""What surrounds the fits: reading the rows, and the wait for a first model."""
+"""What surrounds the fits: reading the rows, the wait for a first model, and the gate."""
 
 import shutil
 import statistics
@@ -16,10 +16,15 @@ from app.db.keys import ensure_keys
 from app.db.snapshot import read_snapshot
 from app.records import SECOND
 from app.service import Service
+from app.training.gate import measure_gains, objection
 from benchmarks.datasets import load
 from benchmarks.generator import generate
 from benchmarks.harness import show, timed
 from benchmarks.instance import instance
+from models.base import Run
+from models.evaluation.splits import split
+from models.pipeline import first_fit
+from models.plan import Plan
 from tests.support.databases import PostgresServer, find_postgres, settings_for
 from tests.support.servers import wait_for
 
@@ -71,4 +76,25 @@ def first_model():
         show("ml-100k: `medley train`", timed(medley.run, "train")[0], unit=" s")
 
 
-PARTS = [reading, first_model]
+def _gains(rows):
+    trial = first_fit(split(rows.observations(), Plan()), None, Run())
+    return measure_gains(trial.validation, trial.hybrid.learned)
+
+
+def gate():
+    """Retrain as real data arrives, which the gate should let through, and then on its values shuffled."""
+    for name in ("ml-100k", "movietweetings"):
+        rows = load(name)
+        by_time, live, held = np.argsort(rows.times, kind="stable"), {}, 0
+        for share in np.linspace(0.2, 1, 9):
+            gains = _gains(rows.take(by_time[: int(share * len(by_time))]))
+            if objection(gains, live):
+                held += 1
+            else:
+                live = gains
+        show(f"{name}: sound retrains held back, of 8", held, at_most=0)
+        poisoned = _gains(rows._replace(values=np.random.default_rng(0).permutation(rows.values)))
+        show(f"{name}: shuffled ratings held back, of 1", bool(objection(poisoned, live)), at_least=1)
+
+
+PARTS = [reading, first_model, gate]

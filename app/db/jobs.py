@@ -214,7 +214,8 @@ def _take_back(connection: Connection, which: ColumnElement[bool], lapsed: bool 
 
 def _next_in(connection: Connection, lane: Lane) -> int | None:
     waiting = select(func.min(jobs.c.id)).where(jobs.c.status == "queued", jobs.c.kind.in_(LANES[lane]))
-    return connection.scalar(waiting)
+    job_id: int | None = connection.scalar(waiting)
+    return job_id
 
 
 def _held(job: Job) -> ColumnElement[bool]:

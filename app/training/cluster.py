@@ -32,7 +32,7 @@ def open_mapper(settings: Settings) -> Iterator[Mapper]:
         return
     try:
         from distributed import Client, KilledWorker
-        from distributed.comm import CommClosedError
+        from distributed.comm.core import CommClosedError
     except ImportError:
         raise Invalid("MEDLEY_DASK_ADDRESS needs Dask: pip install 'medley-recommender[dask]'.") from None
     try:

@@ -24,7 +24,7 @@ _PROBED_USERS = 8
 _MEANINGS = {
     "mean": "Its gain in squared error over the mean rating",
     "bias": "Its gain in squared error over `bias`",
-    "popular": "Its gain in nDCG over `popular`",
+    "impersonal": "Its gain in nDCG over the better of `popular` and `trending`",
 }
 
 
@@ -55,8 +55,10 @@ def measure_gains(validation: Validation, learned: Blends) -> dict[str, Gain]:
             gains[name] = _mean((baseline - losses) / (max(baseline.mean(), losses.mean()) or 1.0))
     relevant = validation.candidates.relevant
     if learned.ranking and len(relevant) >= _FEWEST_CASES:
-        ours, popular = (ndcg(validation.found(each), relevant) for each in (learned.ranking, {"popular": 1}))
-        gains["popular"] = _mean(ours - popular)
+        blends = learned.ranking, {"popular": 1.0}, {"trending": 1.0}
+        ours, *impersonal = (ndcg(validation.found(weights), relevant) for weights in blends)
+        # Over `popular` alone the gain swings tenfold with the week's releases, and says little of the data.
+        gains["impersonal"] = _mean(ours - max(impersonal, key=np.mean))
     return gains
 
 

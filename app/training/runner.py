@@ -29,7 +29,7 @@ class Runner:
     """The lease is renewed from this process, which no long call in a fit can hold up."""
 
     def __init__(self, service: Service, lane: Lane, stop: threading.Event, quiet: bool = False) -> None:
-        """A `quiet` runner drops its worker's log, and leaves it to the job's `error` to say what went wrong."""
+        """A `quiet` runner drops its worker's log, and leaves it to the job's `error` to tell of a fault."""
         self._quiet = quiet
         self._service = service
         self._lane = lane

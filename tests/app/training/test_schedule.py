@@ -1,5 +1,6 @@
 import time
 
+import numpy as np
 import pytest
 
 from app.db import jobs
@@ -7,7 +8,13 @@ from app.errors import Conflict
 from app.training import gate, training
 from app.training.activation import activate
 from app.training.schedule import Scheduler, request_training
-from models.base import FitError
+from models.arrays import frozen
+from models.base import FitError, Run
+from models.evaluation.splits import split
+from models.neighbors.user_knn import UserKnnConfig
+from models.pipeline import first_fit
+from models.plan import Plan
+from tests.support.planted import planted
 from tests.support.training import configure, plant, rate, retrain, run_jobs, situation, train
 
 HOUR, YEAR = 3600, 365 * 86_400
@@ -111,6 +118,18 @@ def test_poisoned_data_is_held_back_once_and_can_be_activated_by_hand(trained):
     assert retrain(trained, after=YEAR) is None
     activate(trained, held.name)
     assert (situation(trained).live.name, situation(trained).retraining) == (held.name, "automatic")
+
+
+def test_events_on_random_items_lose_their_gain_in_ranking():
+    def gains(observations):
+        trial = first_fit(split(observations, Plan()), {"cf": UserKnnConfig()}, Run())
+        return gate.measure_gains(trial.validation, trial.hybrid.learned)
+
+    sound = planted(1000, rated=False)
+    noise = sound._replace(
+        log=sound.log._replace(items=frozen(np.random.default_rng(0).permutation(sound.log.items)))
+    )
+    assert "nDCG" in gate.objection(gains(noise), gains(sound))
 
 
 @pytest.mark.parametrize("by", ["request", "configuration"])

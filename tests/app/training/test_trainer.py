@@ -110,6 +110,7 @@ def test_a_dead_worker_is_replaced_and_cancelling_ends_its_process(trained):
     assert len(situation(trained).versions) == 1
 
 
+@pytest.mark.slow
 def test_serve_trains_by_itself_and_the_command_works_beside_it(embedded):
     plant(embedded)
     with serve(embedded.settings) as server:
