@@ -1,13 +1,11 @@
-"""Factor models: speed against Cornac and myFM; accuracy on every shape; folding in; and very large data."""
+"""Factor models: speed against Cornac and myFM; accuracy on every shape; and folding in."""
 
 from functools import partial
 
 import numpy as np
 
 from benchmarks.datasets import hold_out, rmse
-from benchmarks.generator import generate
 from benchmarks.harness import Peer, in_turn, show, timed
-from benchmarks.neighbors import _peak as peak_memory
 from models.base import Run
 from models.factors.bayesian_mf import BayesianMFConfig
 from models.factors.mf import MFConfig
@@ -96,7 +94,7 @@ def accuracy():
 
 
 def fold_in():
-    """A tenth of the users are new since the fit, and another tenth have given a fifth of their ratings since."""
+    """Since the fit, a tenth of the users have come, and another tenth have given a fifth of their ratings."""
     for name in ("ml-100k", "ml-1m", "filmtrust"):
         train, test = hold_out(name, "tenth")
         groups = {"new": 3, "changed": 6}
@@ -132,20 +130,4 @@ def requests():
             show(f"{config.kind}, ml-1m: {label}", 1e6 * seconds, unit=" µs")
 
 
-def _large(n_rows, n_users, n_items):
-    train, test = generate(n_rows, n_users, n_items).cut(np.arange(n_rows) % 250 == 0)
-    for config in (BayesianMFConfig(), MFConfig()):
-        (seconds, error), peak = peak_memory(_fit, config, train, test)
-        note = f"peak {peak:.1f} GB, RMSE {error:.4f}"
-        show(f"{config.kind} fit, {n_rows:,} ratings of {n_items:,} items", seconds, unit=" s", note=note)
-
-
-def many_ratings():
-    _large(25_000_000, 160_000, 60_000)
-
-
-def many_items():
-    _large(10_000_000, 200_000, 1_000_000)
-
-
-PARTS = [mf_cornac, myfm_100k, myfm_1m, accuracy, fold_in, requests, many_ratings, many_items]
+PARTS = [mf_cornac, myfm_100k, myfm_1m, accuracy, fold_in, requests]

@@ -57,7 +57,7 @@ class BayesianMFConfig(Config):
     rank: Annotated[int | None, Field(ge=1, le=254), Tune(6, 62)] = None
     """The length of `p_u` and `q_i` in each sample. `null` grows with the ratings, from 14 to 62."""
     sweeps: Annotated[int | None, Field(ge=1, le=10_000)] = None
-    """Samples to draw. More are slower and never worse. `null` is 100, or fewer for very large data."""
+    """Samples to draw. More take longer and do not overfit. `null` is 100, or fewer for very large data."""
     features: Annotated[int | None, Field(ge=0, le=1024), Tune(16, 256)] = None
     """The most columns for who met what, and again for labels. 0 uses ratings alone. `null` is up to 128."""
 

@@ -65,7 +65,7 @@ class Side:
         self._blocks = list(zip(pairwise(edges), rng.spawn(2 * pairs), strict=True))
 
     def sweep(self, other: "Side", precision: float, sweep: int, threads: int) -> float:
-        """Draw every row, then the prior. Returns the sum of the squared errors times their rows' precisions."""
+        """Draw every row, then the prior. Returns the sum of squared errors, weighted by their precisions."""
         # From the random start, errors say nothing of noise and vectors nothing of the prior.
         settled = sweep >= 2
         overshoot = _OVERSHOOT if settled else 0.0

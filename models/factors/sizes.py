@@ -13,8 +13,8 @@ from models.factors.vectors import OFFSET_COLUMNS
 _WIDEST, _MOST_FEATURES = 64, 128
 # Past the most sweeps the error falls by under 0.2%. Under the fewest, a narrower model does better.
 _MOST_SWEEPS, _FEWEST_SWEEPS = 100, 40
-# In the units of `_sweep_cost`: about a minute and a half on two cores.
-_WORK = 1.5e13
+# In the units of `_sweep_cost`: a minute or so on two cores.
+_WORK = 1.2e13
 
 
 class Sizes(NamedTuple):
