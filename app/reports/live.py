@@ -1,10 +1,8 @@
 """The live version's report, and the items that a stored report mentions by key."""
 
-from sqlalchemy import Connection
-
 from app.db import tables
 from app.db.bulk import look_up
-from app.db.database import Database
+from app.db.database import Connection, Database
 from app.db.state import read_state
 from app.db.versions import read_report
 from app.errors import Conflict
