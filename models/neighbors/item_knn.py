@@ -12,7 +12,7 @@ from models.dataset import Dataset
 from models.linear.item_weights import Recent
 from models.neighbors.centering import Baseline, Centering
 from models.neighbors.interest import interest
-from models.neighbors.item_tables import ACTIVITY_DISCOUNT, POPULARITY_POWER, ItemTables
+from models.neighbors.item_tables import ItemTables
 from models.neighbors.learned import stretch
 from models.neighbors.pairs import ByUser, predict_grid
 from models.neighbors.products import dense_row, weighted_sums
@@ -138,9 +138,9 @@ class ItemKnnConfig(Config):
     """Lists favour items that stand high among the links, or that have a high `importance`."""
     importance_power: Annotated[float, Field(ge=0, le=4)] = 0.25
     """A ranking score is multiplied by the item's weight to this power."""
-    activity_discount: Annotated[float, Field(ge=0, le=2), Tune(0, 1.5, log=False)] = ACTIVITY_DISCOUNT
+    activity_discount: Annotated[float, Field(ge=0, le=2), Tune(0, 1.5, log=False)] = 1.0
     """For lists, a user with n items counts `n ** -activity_discount` in a similarity."""
-    popularity_power: Annotated[float, Field(ge=-1, le=1), Tune(-0.1, 0.3, log=False)] = POPULARITY_POWER
+    popularity_power: Annotated[float | None, Field(ge=-1, le=1), Tune(-0.1, 0.4, log=False)] = None
     """For lists, a similarity is multiplied by the item's popularity to this power."""
     normalize: bool = True
     """For lists, each of the user's items has one vote, which its neighbours share by similarity."""
@@ -148,5 +148,5 @@ class ItemKnnConfig(Config):
 
     def fit(self, data: Dataset, run: Run) -> ItemKnn:
         tables = ItemTables(self, data, run)
-        config = self.model_copy(update={"kept": tables.kept})
+        config = self.model_copy(update={"kept": tables.kept, "popularity_power": tables.popularity_power})
         return ItemKnn(config, tables.baseline, tables.rating(), *tables.ranking())

@@ -22,8 +22,6 @@ from models.profiles import Profiles
 if TYPE_CHECKING:
     from models.neighbors.item_knn import ItemKnnConfig
 
-# Dense data ranks best with less of a push for popular items, and sparse data with more.
-ACTIVITY_DISCOUNT, POPULARITY_POWER = 1.0, 0.075
 # More neighbours than this no longer improve a prediction.
 _MOST_KEPT = 300
 # A list needs only the head of each row, and every stored weight costs each request time.
@@ -41,6 +39,16 @@ class ItemTables:
         trust = standing.reputation(data) if config.user_weight == "trust" else None
         self.user_weights = np.ones(data.n_users, np.float32) if trust is None else trust
         self.baseline = Baseline.fit(data, run, config.centering, trust)
+
+    @cached_property
+    def popularity_power(self) -> float:
+        """With n users an item, a cosine is noise to about `1 / sqrt(n)`, and popularity the better guide."""
+        if self.config.popularity_power is not None:
+            return self.config.popularity_power
+        counts, users = self.data.item_counts, self.data.profiles
+        if not self.user_weights.all():
+            counts = np.bincount(users.items[self.user_weights[owners(users.indptr)] > 0])
+        return round(0.35 / float(np.median(counts[counts > 0])) ** 0.5, 3) if counts.any() else 0.0
 
     def rating(self) -> Sparse:
         """Row i holds the items that predict i, closest first."""
@@ -90,7 +98,7 @@ class ItemTables:
             shrinkage=config.shrinkage,
             user_weights=self.user_weights,
             activity_discount=config.activity_discount,
-            popularity_power=config.popularity_power,
+            popularity_power=self.popularity_power,
             progress=self._half(1),
         )
         if config.similarity != "learned":
@@ -145,8 +153,8 @@ def related_items(
     measure: Measure = "cosine",
     shrinkage: float = 0.0,
     user_weights: Floats | None = None,
-    activity_discount: float = ACTIVITY_DISCOUNT,
-    popularity_power: float = POPULARITY_POWER,
+    activity_discount: float = 1.0,
+    popularity_power: float = 0.075,
     progress: Callable[[float], None] = ignore_progress,
 ) -> Sparse:
     """Items by items: row j holds the `keep` items that j's users most show interest in too, closest first.

@@ -189,3 +189,10 @@ def test_the_unit_of_the_ratings_changes_nothing(similarity):
     config, table = ItemKnnConfig(similarity=similarity), random_table(5)
     in_percent = predictions(config, table_data(20 * table))
     np.testing.assert_allclose(in_percent / 20, predictions(config, table_data(table)), atol=2e-3)
+
+
+def test_sparser_data_leans_more_on_popularity():
+    powers = [
+        ItemKnnConfig().fit(table_data(np.ones((n, 3))), Run()).config.popularity_power for n in (1, 100)
+    ]
+    assert powers == [0.35, 0.035]
