@@ -6,12 +6,12 @@ A floor is the work that no design could avoid, measured in the same run from th
 - trip: the round trip of `GET /health`
 - scan: reading every rating from SQLite by a plain cursor
 - commit: one durable SQLite transaction
-- score: one numpy pass over 64 numbers an item
+- score: one numpy pass over 64 numbers an item, or a quarter of it for each user of a batch
+- a microsecond for each row that is written out
 """
 
 import json
 import os
-import re
 import sqlite3
 import statistics
 import subprocess
@@ -30,6 +30,7 @@ from tests.support.servers import wait_for
 
 SETS = ("filmtrust", "jester", "epinions")
 BATCH = 1_000
+PER_ROW = 1e-6
 
 
 def _median(work, rounds=9):
@@ -48,31 +49,37 @@ def _floors(medley, rows):
 
 
 def _commands(medley, rows):
-    """`(name, seconds, floor)` for each command; the import and the training come first."""
-    folder = medley.folder
-    imported = timed(medley.run, "import", "ratings", rows.write(folder / "ratings.csv"))[0]
-    trained = timed(medley.run, "train")[0]
+    """`(name, seconds, floor)` for each command."""
+    words = {name: medley.folder / f"{name}.csv" for name in ("RATINGS", "PAIRS", "OUT")}
+    words |= {"COPY": medley.folder / "copy.db", "USER": rows.user_ids[0]}
+    rows.write(words["RATINGS"])
+    rows.take(slice(100_000)).write(words["PAIRS"])
+
+    def run(command):
+        seconds = timed(medley.run, *(words.get(word, word) for word in command.split()))[0]
+        return f"medley {command.removesuffix(' --output OUT')}", seconds
+
+    imported, trained = run("import ratings RATINGS"), run("train")
     start, scan, _, score = _floors(medley, rows)
     members = json.loads(medley.run("evaluate", "--json"))["members"].values()
-    yield "medley import ratings", imported, start + 2 * scan
-    yield "medley train", trained, start + scan + 2 * sum(member["fit_seconds"] for member in members)
-    rows.take(slice(100_000)).write(folder / "pairs.csv")
-    everyone = "--all" if np.prod(rows.shape) < 10**7 else "PAIRS"
-    for arguments, floor in {
+    yield *imported, start + 2 * scan
+    yield *trained, start + scan + 2 * sum(member["fit_seconds"] for member in members)
+    floors = {
         "--help": _median(lambda: subprocess.run([sys.executable, "-c", "import typer"], check=True), 3),
-        **dict.fromkeys(("config", "migrate", "openapi", "evaluate", f"recommend {rows.user_ids[0]}"), start),
-        "export ratings -o OUT": start + scan,
-        "recommend --all -o OUT": start + rows.shape[0] * (score / 2 + 1e-5),
-        "predict PAIRS -o OUT": start + 0.1,
-        f"predict {everyone} -o OUT": start + (np.prod(rows.shape) * 1e-6 if everyone == "--all" else 0.1),
+        **dict.fromkeys(("config", "migrate", "openapi", "evaluate", "recommend USER"), start),
+        "export ratings --output OUT": start + scan,
+        "recommend --all --output OUT": start + rows.shape[0] * (score / 4 + 10 * PER_ROW),
+        "predict PAIRS --output OUT": start + min(len(rows.users), 100_000) * PER_ROW,
         "backup COPY": start + scan / 4,
         "restore COPY": start + scan / 4,
-    }.items():
-        files = {"OUT": folder / "out.csv", "PAIRS": folder / "pairs.csv", "COPY": folder / "copy.db"}
-        if arguments.startswith("restore"):
+    }
+    if np.prod(rows.shape) < 10**7:
+        floors = {"predict --all --output OUT": start + np.prod(rows.shape) * PER_ROW, **floors}
+    for command, floor in floors.items():
+        # Restoring drops the version, and the routes change the rows, so both come late.
+        if command.startswith("restore"):
             yield from _routes(medley, rows)
-        seconds = timed(medley.run, *(files.get(word, word) for word in arguments.split()))[0]
-        yield f"medley {re.sub(r' -o OUT| COPY', '', re.sub(r'[0-9]+', 'USER', arguments))}", seconds, floor
+        yield *run(command), floor
 
 
 def _requests(rows, version, scan, commit, score):
@@ -82,10 +89,10 @@ def _requests(rows, version, scan, commit, score):
         {"user": user, "item": str(item)}
         for user, item in zip(users, np.resize(rows.item_ids, BATCH), strict=True)
     ]
-    upload, per_row = "user,item,rating\nnew,1,3\n", 2e-6
-    reads = "/ready /metrics /docs /openapi.json / /stats /config /hybrid/weights /models /jobs /jobs/1 /evaluate "
-    reads += "/items /items?search=x /items/{i} /users /users/{u} /trust /links /ratings?user={u} /ratings?item={i} "
-    reads += "/predict?user={u}&item={i} /evaluate?format=html /recommend"
+    upload = "user,item,rating\nnew,1,3\n"
+    reads = """/ready /metrics /docs /openapi.json / /stats /config /hybrid/weights /models /jobs /jobs/1
+        /evaluate /evaluate?format=html /items /items?search=x /items/{i} /users /users/{u} /trust /links
+        /ratings?user={u} /ratings?item={i} /predict?user={u}&item={i} /recommend"""
     scoring = "/recommend/{u} /similar/items/{i} /similar/users/{u}"
     edge = {"edges": [{"source": "{u}", "target": "{i}"}]}
     return {
@@ -94,8 +101,8 @@ def _requests(rows, version, scan, commit, score):
         "GET /recommend/{u}?explain=true": (None, 10 * score),
         "GET /export/ratings": (None, scan),
         "POST /recommend": ({"items": ["{i}"]}, score),
-        "POST /recommend/batch": ({"users": users}, BATCH * (score / 2 + 10 * per_row)),
-        "POST /predict": ({"pairs": pairs}, BATCH * per_row),
+        "POST /recommend/batch": ({"users": users}, BATCH * (score / 4 + 10 * PER_ROW)),
+        "POST /predict": ({"pairs": pairs}, BATCH * PER_ROW),
         "POST /hybrid/preview": ({"ranking": {"ease": 1}}, 0),
         "PUT /hybrid/weights": ({"ranking": {"ease": 1}}, commit),
         "DELETE /hybrid/weights": (None, commit),
