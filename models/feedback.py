@@ -138,7 +138,7 @@ def fold(
     """
     starts, order = _group(log.users, n_users)
     counts = np.empty(n_users, np.int64)
-    merged = Log(*(np.empty_like(column) for column in log))
+    merged = Log._make(np.empty_like(column) for column in log)
     hits = np.empty(log.size, np.bool_)
     reading = (rules.feedback == "ratings", rules.feedback == "implicit", np.float32(rules.liked_from))
     in_chunks(

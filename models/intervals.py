@@ -26,7 +26,7 @@ def doubts(users: Profiles, who: Ints, items: Ints, item_doubts: Floats) -> Floa
 
 def item_doubts(rating_counts: Ints) -> Floats:
     """A term per item, and a last one for item -1, which training never saw."""
-    return frozen((1 / np.sqrt(1 + np.append(rating_counts, 0))).astype(np.float32))
+    return frozen(np.asarray(1 / np.sqrt(1 + np.append(rating_counts, 0)), np.float32))
 
 
 @kernel

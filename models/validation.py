@@ -112,7 +112,7 @@ def _candidates(
     scores = np.hstack([np.empty((len(rankers), 0), np.float32), *(p[1] for p in parts)])
     listed = items >= 0
     columns = offsets(listed.sum(axis=1)), scores, held.found(items)[listed], np.diff(held.hits.indptr)
-    return Candidates(*(frozen(np.ascontiguousarray(column)) for column in columns))
+    return Candidates._make(frozen(np.ascontiguousarray(column)) for column in columns)
 
 
 @kernel

@@ -69,7 +69,7 @@ def _ranking_weights(hybrid: Hybrid, validation: Validation, protocol: Protocol,
         steady, enough = _search(gain, lasting, run), (1 - _PRICE_OF_STEADINESS) * gain(best)
         mixes = (best + share * (steady - best) for share in np.linspace(0.5, 0, 11))
         best = next(mix for mix in mixes if gain(mix) >= enough)
-    return best + (prior / prior.sum() - best) * _PRIOR_USERS / (_PRIOR_USERS + len(relevant))
+    return np.average([best, prior / prior.sum()], axis=0, weights=[len(relevant), _PRIOR_USERS])
 
 
 def _search(gain: Callable[[Floats], float], allowed: Bools, run: Run) -> Floats:

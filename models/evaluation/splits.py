@@ -80,7 +80,7 @@ def split(observations: Observations, plan: Plan, threads: int = 1) -> Split:
 
 
 def _rating_share(log: Log) -> float:
-    return min(SHARE / 2, MOST_ROWS / max(np.count_nonzero(~np.isnan(log.values)), 1))
+    return min(SHARE / 2, MOST_ROWS / max(int(np.count_nonzero(~np.isnan(log.values))), 1))
 
 
 def _protocol(log: Log, plan: Plan) -> Protocol:

@@ -111,4 +111,4 @@ def _turn(fixed: Floats, moving: Floats, threads: int) -> Floats:
     gram = sum(grams, np.zeros((fixed.shape[1],) * 2, np.float32))
     spectrum, axes = map_in_threads(np.linalg.eigh, [gram], threads)[0]
     map_in_threads(lambda block: np.copyto(block, block @ axes), blocks(fixed, moving), threads)
-    return frozen(np.maximum(spectrum, 0))
+    return frozen(np.asarray(spectrum.clip(0), np.float32))

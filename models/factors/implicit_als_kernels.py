@@ -94,6 +94,5 @@ def _apply(
 
 @kernel
 def _pull(interest: float, product: float, confidence: float, targets: float) -> float:
-    one = np.float32(1)
-    extra = np.float32(confidence) * max(interest, one) if interest > 0 else np.float32(0)
-    return extra * product - np.float32(targets) * (one + extra) * min(interest, one)  # type: ignore[return-value]
+    extra = confidence * max(interest, 1.0) if interest > 0 else 0.0
+    return extra * product - targets * (1 + extra) * min(interest, 1.0)

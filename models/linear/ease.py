@@ -45,7 +45,7 @@ class EaseConfig(Config):
     def fit(self, data: Dataset, run: Run) -> ItemWeights:
         rows = interests(data.profiles)
         counts = np.bincount(rows.indices, minlength=data.n_items)
-        chosen, lengths = np.count_nonzero(counts), np.diff(rows.indptr)
+        chosen, lengths = int(np.count_nonzero(counts)), np.diff(rows.indptr)
         lengths = lengths[lengths > 0]
         # The largest matrix to invert takes a quarter of the memory.
         side = max(1, int(min(np.sqrt(run.memory / 16), np.cbrt(_STEPS_PER_ENTRY * len(rows.indices)))))

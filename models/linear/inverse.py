@@ -52,9 +52,9 @@ def _invert_gram(vectors: Sparse, transposed: Sparse, threads: int) -> Floats:
     factor, failed = spotrf(matrix.T, overwrite_a=True, clean=False)
     if failed:
         raise FitError("ease could not invert its matrix; raise its regularization")
-    matrix = spotri(factor, overwrite_c=True)[0].T
-    in_chunks(_mirror, -(-size // BLOCK), threads, matrix)
-    return matrix
+    inverse: Floats = spotri(factor, overwrite_c=True)[0].T
+    in_chunks(_mirror, -(-size // BLOCK), threads, inverse)
+    return inverse
 
 
 @kernel
