@@ -58,12 +58,13 @@ def attribute_reader(
 def _booleans(text: pa.Array) -> list[Any] | None:
     if len(text) > 20:  # more than two words can be spelt
         return None
-    words = pc.utf8_lower(text).to_pylist()
-    # One letter alone may be a size or a gender.
-    pairs = ({"t", "f"}, {"y", "n"})
-    if all(word in BOOLEANS and (len(word) > 1 or set(words) in pairs) for word in words) and words:
-        return [BOOLEANS[word] for word in words]
-    return None
+    written = text.to_pylist()
+    words = [word.lower() for word in written]
+    letters = {word for word in words if len(word) == 1}
+    # PostgreSQL writes t and f, but a column of F alone is a gender or a grade.
+    if not words or written == ["F"] or not (letters <= {"t", "f"} or letters <= {"y", "n"}):
+        return None
+    return [BOOLEANS[word] for word in words] if all(word in BOOLEANS for word in words) else None
 
 
 def _numbers(text: pa.Array, numbers: Numbers) -> list[Any] | None:
@@ -82,7 +83,7 @@ def _numbers(text: pa.Array, numbers: Numbers) -> list[Any] | None:
 
 
 def category_reader(table: Table, index: int, whole: list[Column]) -> Convert:
-    """Bars separate categories. In a column without any, so do commas or semicolons, if its name is plural."""
+    """Bars separate categories. So do commas and semicolons, under a plural name with no bar below."""
     separator = r"\|"
     plural = table.names[index].lower().endswith("s") and not table.typed
     if plural and not any(matches(as_text(column), r"^[^[].*\|").any() for column in whole):

@@ -39,7 +39,7 @@ def open_file(path: Path, kind: Kind, member: str | None) -> Iterator[tuple[IO[b
         except OSError as error:
             raise Invalid(f"it cannot be opened: {error.strerror}.") from error
         if not file.seekable():
-            file = stack.enter_context(_copy(file, limits.FILE_BYTES))
+            file = stack.enter_context(_copy(file))
         if size_of(file) > limits.FILE_BYTES:
             raise too_large(limits.FILE_BYTES)
         try:
@@ -69,25 +69,29 @@ def _starts_with(file: IO[bytes], mark: bytes) -> bool:
 
 
 def _unpack(file: IO[bytes], kind: Kind, member: str | None, stack: ExitStack) -> IO[bytes]:
-    limit = min(limits.FILE_BYTES, max(limits.WHOLE_FILE_BYTES, limits.EXPANSION * size_of(file)))
     if _starts_with(file, b"\x1f\x8b"):
-        return stack.enter_context(_copy(gzip.GzipFile(fileobj=file), limit))
+        return stack.enter_context(_copy(gzip.GzipFile(fileobj=file), packed=file))
     if _starts_with(file, b"PK\x03\x04") and not _is_workbook(archive := zipfile.ZipFile(file)):
         chosen = _choose_member(archive, kind, member)
-        if chosen.file_size > limit:
-            raise too_large(limit)
-        return stack.enter_context(_copy(archive.open(chosen), limit))
+        _check_size(chosen.file_size, chosen.compress_size)
+        return stack.enter_context(_copy(archive.open(chosen)))
     return file
 
 
 @contextmanager
-def _copy(stream: IO[bytes] | gzip.GzipFile, limit: int) -> Iterator[IO[bytes]]:
+def _copy(stream: IO[bytes] | gzip.GzipFile, packed: IO[bytes] | None = None) -> Iterator[IO[bytes]]:
     with tempfile.TemporaryFile() as copy:
         while block := stream.read(limits.MB):
             copy.write(block)
-            if copy.tell() > limit:
-                raise too_large(limit)
+            _check_size(copy.tell(), (packed or copy).tell())
         yield copy
+
+
+def _check_size(size: int, packed_size: int) -> None:
+    if size > limits.FILE_BYTES:
+        raise too_large(limits.FILE_BYTES)
+    if size > max(limits.EXPANSION_FROM_BYTES, limits.EXPANSION * packed_size):
+        raise TooLarge(f"it unpacks past the limit of {limits.EXPANSION} times its size. Unpack it first.")
 
 
 def _is_workbook(archive: zipfile.ZipFile) -> bool:

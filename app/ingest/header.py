@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from app.errors import Invalid
@@ -58,11 +59,14 @@ class HeaderSearch:
         return 0, (width > 1) * sum(len(row) == width for row in filled) / len(filled)
 
     def _recognised(self, row: Row) -> int:
-        chosen = (self.options.column(role) or "" for role in FIELDS[self.kind])
-        wanted = {simplify(name) for name in chosen if not name.isdigit()} - {"", "none"}
         # A word that stands alone, such as "Ratings", is a title unless it names a column of ids.
         known = known_names(self.kind, ids_only=filled_width(row) == 1)
-        return len(set(map(simplify, row)) & (known | wanted))
+        return sum(name in known or name in self._chosen_names for name in set(map(simplify, row)))
+
+    @cached_property
+    def _chosen_names(self) -> set[str]:
+        chosen = (self.options.column(role) or "" for role in FIELDS[self.kind])
+        return {simplify(name) for name in chosen if not name.isdigit()} - {"", "none"}
 
     def _known_header(self, rows: list[Row]) -> int | None:
         """The row with the most names that we know. One name alone could be a value, so it needs support."""

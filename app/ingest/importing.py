@@ -1,8 +1,9 @@
 """An import from start to end: check, stage, accept, merge. The command and the API both come here."""
 
+import gc
 import secrets
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -31,6 +32,17 @@ def open_reader(
         return Reader(kind, options, read_configuration(connection).rating_scale, rejects)
 
 
+@contextmanager
+def _quick_collections() -> Iterator[None]:
+    """Rows come and go by the million. Without this, the collector keeps walking every loaded module."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+
+
+@_quick_collections()
 def import_files(
     database: Database,
     reader: Reader,

@@ -5,6 +5,7 @@ MB = 1 << 20
 FILE_BYTES = 4096 * MB  # after decompression
 # Tables shrink about tenfold. A big file that shrank far more is refused before it is all unpacked.
 EXPANSION = 200
+EXPANSION_FROM_BYTES = 128 * MB
 # Excel workbooks (unpacked) and JSON documents are read whole. JSON Lines, CSV and Parquet are streamed.
 WHOLE_FILE_BYTES = 512 * MB
 LINE_CHARACTERS = 1_000_000

@@ -14,16 +14,16 @@ from app.db.counts import Counts
 from app.db.database import Connection, Database
 from app.db.exports import read_fields
 from app.db.feedback import merge_events, merge_ratings
-from app.db.graphs import SIDE_OF, upsert_edges
+from app.db.graphs import SIDE_OF, merge_edges
 from app.db.keys import ensure_keys, find_keys
 from app.db.state import read_configuration
 from app.ingest.staging import decode
-from app.records import MAX_ATTRIBUTES, Edge, Graph, Item, Side, User
+from app.records import MAX_ATTRIBUTES, Graph, Item, Side, User
 from app.service import Service
 from models.arrays import Ints
 
 # Writers that wait for the lock ask every few milliseconds, and this pause lets them in.
-_PAUSE_SECONDS = 0.005
+_PAUSE_SECONDS = 0.003
 _GONE = 0  # no key is 0
 
 Fields = dict[str, Any]
@@ -84,13 +84,9 @@ def _keys(connection: Connection, side: Side, ids: pa.DictionaryArray) -> Ints:
 
 def _merge_edges(connection: Connection, graph: Graph, rows: pa.RecordBatch) -> Counts:
     sources, targets = (_keys(connection, SIDE_OF[graph], rows[end]) for end in ("first", "second"))
-    rows = rows.filter((sources != _GONE) & (targets != _GONE))
-    ends = (rows[end].dictionary_decode().to_pylist() for end in ("first", "second"))
-    edges = [
-        Edge(source=source, target=target, weight=weight)
-        for source, target, weight in zip(*ends, rows["value"].to_pylist(), strict=True)
-    ]
-    return upsert_edges(connection, graph, edges)
+    kept = (sources != _GONE) & (targets != _GONE)
+    columns = (sources, targets, rows["value"].to_numpy())
+    return merge_edges(connection, graph, *(column[kept].tolist() for column in columns))
 
 
 def _merge_records(connection: Connection, side: Side, rows: pa.RecordBatch) -> Counts:

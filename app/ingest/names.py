@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 
 from app.ingest.options import Kind
 
@@ -101,6 +101,7 @@ RANKS: dict[Kind, dict[str, list[set[str]]]] = {
 }
 
 
+@lru_cache(maxsize=4096)
 def simplify(header: str) -> str:
     """`User ID`, `userId` and `user_id` are one name, and so are `Rating (1-5)` and `rating`."""
     bare = re.sub(r"\s*[(\[].*[)\]]\s*$|:(token|float)$", "", header) or header

@@ -85,7 +85,7 @@ def _pair_parts(rows: PairRows, kind: str) -> Iterator[Part]:
 
     for group in _by_first(rows.pieces, len(firsts)):
         keys = group.first.astype(np.int64) * len(seconds) + group.second
-        order = np.argsort(keys, kind="stable")
+        order = _stable_order(keys)
         is_event = np.isnan(group.values[order])
         happened, size = order[is_event], PART_ROWS["events"]
         for start in range(0, len(happened), size):
@@ -108,6 +108,14 @@ def _by_first(pieces: list[Pairs], codes: int) -> Iterator[Pairs]:
         yield Pairs.join(
             [each.take(np.flatnonzero((each.first >= low) & (each.first < high))) for each in pieces]
         )
+
+
+def _stable_order(keys: Ints) -> Ints:
+    """Sorting keys with their places packed below them is quicker than `argsort`."""
+    bits = len(keys).bit_length()
+    if int(keys.max()).bit_length() + bits > 63:
+        return np.argsort(keys, kind="stable")
+    return np.sort(keys << bits | np.arange(len(keys))) & ((1 << bits) - 1)
 
 
 def _named(codes: Ints, texts: pa.Array) -> pa.DictionaryArray:

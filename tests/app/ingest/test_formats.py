@@ -176,3 +176,9 @@ def test_a_file_past_a_limit_is_refused(check, monkeypatch, name):
     monkeypatch.setattr(limits, "FILE_BYTES", 3 * limits.MB)
     with pytest.raises(TooLarge, match="limit"):
         check(PAST_A_LIMIT[name]())
+
+
+def test_a_file_that_shrank_like_no_table_is_refused_early(check, monkeypatch):
+    monkeypatch.setattr(limits, "EXPANSION_FROM_BYTES", limits.MB)
+    with pytest.raises(TooLarge, match="200 times"):
+        check(gzip.compress(b"a,b\n" * 2 * limits.MB))
