@@ -1,7 +1,7 @@
 """Routes for every page view, where FastAPI's work per parameter would cost more than the answer does."""
 
 from collections import Counter
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, get_origin
 from urllib.parse import parse_qsl
@@ -10,6 +10,7 @@ import orjson
 from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, TypeAdapter, ValidationError
+from starlette.types import Receive, Scope, Send
 
 from app.api.metrics import count_answers
 from app.api.routing import Route, create_router
@@ -25,9 +26,10 @@ class DirectRoute(Route):
     that returns a `Response`, and leaves one with a body to FastAPI.
     """
 
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
         if self.body_field or self.dependant.dependencies:
-            return super().get_route_handler()
+            return
         [query] = self.dependant.query_params
         read_query = lru_cache(_QUERIES_KEPT)(_query_reader(query.field_info.annotation))
         in_path = {
@@ -35,15 +37,14 @@ class DirectRoute(Route):
             for field in self.dependant.path_params
         }
 
-        async def handle(request: Request) -> Response:
-            scope = request.scope
+        async def app(scope: Scope, receive: Receive, send: Send) -> None:
             given = {query.name: _validated(read_query, scope["query_string"], "query")}
             for name, validate in in_path.items():
                 given[name] = _validated(validate, scope["path_params"][name], "path", name)
-            response: Response = await self.endpoint(request=request, **given)
-            return response
+            response = await self.endpoint(request=Request(scope), **given)
+            await response(scope, receive, send)
 
-        return handle
+        self.app = app
 
 
 def create_direct_router(tag: str) -> APIRouter:
