@@ -16,6 +16,7 @@ from app.settings import Settings
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 _STDERR = 2
+_LINE = orjson.OPT_APPEND_NEWLINE | orjson.OPT_UTC_Z
 _requests = logging.getLogger("medley.requests")
 _as_json = False
 
@@ -62,7 +63,7 @@ def log_request(fields: dict[str, Any]) -> None:
     line = {"event": "request", **fields, "level": "info", "timestamp": datetime.now(UTC)}
     try:  # noqa: SIM105 - `suppress` is slower
         # A single write keeps the lines of several workers apart.
-        os.write(_STDERR, orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE | orjson.OPT_UTC_Z))
+        os.write(_STDERR, orjson.dumps(line, option=_LINE))
     except OSError:
         pass  # A log on a full disk must not fail requests.
 

@@ -1,8 +1,8 @@
 """Who may call which route."""
 
 import re
-from enum import Enum
 from hmac import compare_digest
+from typing import Literal
 
 from pydantic import SecretStr
 from starlette.exceptions import HTTPException
@@ -10,29 +10,25 @@ from starlette.types import Scope
 
 from app.settings import Settings
 
-
-class Access(Enum):
-    OPEN = "open"
-    API = "api"
-    ADMIN = "admin"
+Access = Literal["open", "api", "admin"]
 
 
 # A route that is not listed needs the admin key, so a new one starts closed.
-_ACCESS = {
-    "GET /health": Access.OPEN,
-    "GET /ready": Access.OPEN,
+_ACCESS: dict[str, Access] = {
+    "GET /health": "open",
+    "GET /ready": "open",
     # The dashboard's page and files hold no data. The page asks for the admin key.
-    "GET /": Access.OPEN,
-    "GET /dashboard/{name}": Access.OPEN,
-    "GET /recommend": Access.API,
-    "GET /recommend/{user}": Access.API,
-    "POST /recommend": Access.API,
-    "POST /recommend/batch": Access.API,
-    "GET /predict": Access.API,
-    "POST /predict": Access.API,
-    "GET /similar/items/{item}": Access.API,
-    "POST /ratings": Access.API,
-    "DELETE /ratings": Access.API,
+    "GET /": "open",
+    "GET /dashboard/{name}": "open",
+    "GET /recommend": "api",
+    "GET /recommend/{user}": "api",
+    "POST /recommend": "api",
+    "POST /recommend/batch": "api",
+    "GET /predict": "api",
+    "POST /predict": "api",
+    "GET /similar/items/{item}": "api",
+    "POST /ratings": "api",
+    "DELETE /ratings": "api",
 }
 
 _LOOPBACK = r"(localhost|127(\.\d{1,3}){3}|::1|\[::1\])"
@@ -41,7 +37,7 @@ _LOOPBACK_HOST = re.compile(rf"{_LOOPBACK}(:\d+)?".encode(), re.IGNORECASE)
 
 
 def access_to(method: str, path: str) -> Access:
-    return _ACCESS.get(f"{method} {path}", Access.ADMIN)
+    return _ACCESS.get(f"{method} {path}", "admin")
 
 
 def is_loopback(address: str) -> bool:
@@ -49,9 +45,10 @@ def is_loopback(address: str) -> bool:
 
 
 def header(scope: Scope, name: bytes) -> bytes | None:
-    for key, value in scope["headers"]:
+    headers: list[tuple[bytes, bytes]] = scope["headers"]
+    for key, value in headers:
         if key == name:
-            return bytes(value)
+            return value
     return None
 
 
@@ -67,14 +64,14 @@ class Gate:
     def admit(self, scope: Scope, access: Access) -> None:
         if not self._has_key:
             self._require_local(scope)
-        elif access is not Access.OPEN:
+        elif access != "open":
             self._require_key(scope, access)
 
     def _require_key(self, scope: Scope, access: Access) -> None:
         scheme, _, given = (header(scope, b"authorization") or b"").partition(b" ")
         key = given.strip() if scheme.lower() == b"bearer" else b""
-        is_admin, is_api = _matches(key, self._admin_key), _matches(key, self._api_key)
-        if is_admin or (is_api and access is Access.API):
+        is_api = _matches(key, self._api_key)
+        if (is_api and access == "api") or _matches(key, self._admin_key):
             return
         if not is_api:
             detail = "Send a valid key in the header 'Authorization: Bearer KEY'."

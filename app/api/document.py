@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-from app.api.access import Access
 from app.api.problems import MEDIA_TYPE, Problem
 from app.api.routing import Route
 
@@ -16,7 +15,7 @@ _KEYS = {
     "apiKey": "MEDLEY_API_KEY reads recommendations and writes ratings.",
     "adminKey": "MEDLEY_ADMIN_KEY does everything.",
 }
-_KEYS_FOR = {Access.OPEN: [], Access.API: ["apiKey", "adminKey"], Access.ADMIN: ["adminKey"]}
+_KEYS_FOR = {"open": [], "api": ["apiKey", "adminKey"], "admin": ["adminKey"]}
 _PROBLEMS = {
     "401": "The key is missing or wrong.",
     "403": "The key does not open this route or, with no key set, the request is not local.",
@@ -45,7 +44,7 @@ def complete(document: dict[str, Any], routes: Iterable[Route]) -> dict[str, Any
             operation["security"] = [{name: []} for name in _KEYS_FOR[route.access]]
             _drop_null_body(operation)
             for status, description in _PROBLEMS.items():
-                if status != "401" or route.access is not Access.OPEN:
+                if status != "401" or route.access != "open":
                     operation["responses"][status] = {"description": description, "content": content}
     return document
 

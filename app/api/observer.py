@@ -26,8 +26,8 @@ log = structlog.get_logger()
 class Observer:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._id_prefix = secrets.token_hex(6)
-        self._numbers = count(1)
+        prefix = secrets.token_hex(6)
+        self._ids = (f"{prefix}-{number}" for number in count(1))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -35,7 +35,7 @@ class Observer:
             return
         started = perf_counter()
         given = header(scope, b"x-request-id")
-        own_id = given.decode() if given and _USABLE_ID.fullmatch(given) else self._new_id()
+        own_id = given.decode() if given and _USABLE_ID.fullmatch(given) else next(self._ids)
         request_id.set(own_id)
         status = 0
 
@@ -55,9 +55,6 @@ class Observer:
             await problem(500, _FAULT)(scope, receive, send_with_id)
         finally:
             _record(scope, own_id, status, perf_counter() - started)
-
-    def _new_id(self) -> str:
-        return f"{self._id_prefix}-{next(self._numbers)}"
 
 
 def _record(scope: Scope, own_id: str, status: int, seconds: float) -> None:

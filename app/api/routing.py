@@ -1,7 +1,8 @@
 """The router that every resource uses, and the checks that a request passes before its route runs."""
 
+from collections.abc import Coroutine
 from functools import cached_property
-from typing import get_args, get_origin
+from typing import Any, get_args, get_origin
 from urllib.parse import unquote_plus
 
 from fastapi import APIRouter
@@ -42,17 +43,17 @@ class Route(APIRoute):
             if not isinstance(field.field_info, Path | Header)
         }
 
-    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def handle(self, scope: Scope, receive: Receive, send: Send) -> Coroutine[Any, Any, None]:
         # The router also hands over a request that matched in path alone, for the 405.
         if scope["method"] == self.method or (scope["method"], self.method) == ("HEAD", "GET"):
             state = scope["app"].state
-            state.gate.admit(scope, self.access)
+            state["gate"].admit(scope, self.access)
             if scope["query_string"]:
                 self._check_names(scope["query_string"].decode("latin-1"))
             if self.method in _METHODS_WITH_BODY:
                 setting = "max_upload_size" if self.path.startswith(_UPLOADS) else "max_body_size"
                 receive = _limit_body(scope, receive, getattr(state.settings, setting), setting)
-        await super().handle(scope, receive, send)
+        return super().handle(scope, receive, send)
 
     def _check_names(self, query: str) -> None:
         # FastAPI would ignore an unknown name, and keep the last of a repeated one. A misspelt filter would

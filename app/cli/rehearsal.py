@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from app.db.config import patch_configuration
+from app.logs import configure_logs
 from app.sample import store_sample
 from app.service import Service
 from app.serving.recommender import Recommender
@@ -25,8 +26,9 @@ def rehearse() -> None:
     # The environment is not read: it may name a real database, which generated rows must never reach.
     with (
         TemporaryDirectory() as folder,
-        Service.open(Settings.model_construct(data_dir=Path(folder))) as service,
+        Service.open(Settings.model_construct(data_dir=Path(folder), log_level="warning")) as service,
     ):
+        configure_logs(service.settings)
         store_sample(service.database)
         for configuration in _CONFIGURATIONS:
             with service.database.write() as connection:

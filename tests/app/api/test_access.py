@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from starlette.exceptions import HTTPException
 
 from app.api import application
-from app.api.access import Access, Gate
+from app.api.access import Gate
 from app.api.routing import Route, create_router
 from tests.support.api import bearer, open_client
 
@@ -70,7 +70,7 @@ def test_a_new_route_starts_closed(sqlite_settings, monkeypatch):
     checked, plain = create_router("new"), APIRouter()
     for router in (checked, plain):
         router.add_api_route("/new", lambda: None)
-    assert checked.routes[0].access is Access.ADMIN
+    assert checked.routes[0].access == "admin"
     monkeypatch.setattr(application, "_RESOURCES", [SimpleNamespace(router=plain)])
     with pytest.raises(TypeError, match="would need no key"):
         application.create_app(sqlite_settings)
@@ -90,7 +90,7 @@ def test_with_no_key_only_local_requests_pass(sqlite_settings):
 def test_with_no_key_a_request_that_came_to_another_address_is_refused(sqlite_settings):
     scope = {"headers": [(b"host", b"localhost")], "server": ("192.0.2.1", 8000)}
     with pytest.raises(HTTPException, match="MEDLEY_ADMIN_KEY"):
-        Gate(sqlite_settings).admit(scope, Access.API)
+        Gate(sqlite_settings).admit(scope, "api")
 
 
 @pytest.mark.parametrize("key", [None, ADMIN])
