@@ -93,27 +93,26 @@ def accuracy():
             show(f"{config.kind} RMSE, {name}, tenth", error, note=f"{seconds:.2f} s")
 
 
+def _folded(config, train, test, turn):
+    """Predictions for a tenth of the users who are new, and a tenth with a fifth of their ratings new."""
+    group, recent = train.users % 10, np.random.default_rng(turn).random(len(train.users)) < 0.2
+    stale = config.fit(train.take(~((group == turn) | (group == turn + 5) & recent)).dataset(), Run())
+    users = train.dataset().profiles.as_changed()
+    users = users._replace(row=np.where(users.row % 10 == turn, -1, users.row))
+    return np.where(test.users % 5 == turn, stale.predict(stale.encode(users), test.users, test.items), 0)
+
+
 def fold_in():
-    """Since the fit, a tenth of the users have come, and another tenth have given a fifth of their ratings."""
-    for name in ("ml-100k", "ml-1m", "filmtrust"):
+    """Over five turns, every user is new or changed once. The retrain also learns the items anew."""
+    for name in ("ml-100k", "ml-1m", "ml-latest-small", "movietweetings", "filmtrust"):
         train, test = hold_out(name, "tenth")
-        groups = {"new": 3, "changed": 6}
-        group, recent = train.users % 10, np.random.default_rng(0).random(len(train.users)) < 0.2
-        before = train.take(~((group == groups["new"]) | (group == groups["changed"]) & recent)).dataset()
-        data = train.dataset()
-        users = data.profiles.as_changed()
-        users = users._replace(row=np.where(users.row % 10 == groups["new"], -1, users.row))
-        for config in (BayesianMFConfig(), MFConfig()):
-            stale, fresh = config.fit(before, Run()), config.fit(data, Run())
-            for label, remainder in groups.items():
-                asked = test.take(test.users % 10 == remainder)
-                loss = _error(stale, data, users, asked) / _error(fresh, data, data.profiles, asked) - 1
-                show(
-                    f"{config.kind}, {name}, {label} users: RMSE over a retrain's",
-                    100 * loss,
-                    at_most=1,
-                    unit="%",
-                )
+        data, config = train.dataset(), BayesianMFConfig()
+        fresh, new = config.fit(data, Run()), test.users % 10 < 5
+        folded = data.rules.clip(sum(_folded(config, train, test, turn) for turn in range(5)))
+        for label, asked in (("new", new), ("changed", ~new)):
+            rows = test.take(asked)
+            loss = rmse(folded[asked], rows) / _error(fresh, data, data.profiles, rows) - 1
+            show(f"{name}, {label} users: RMSE over a retrain's", 100 * loss, at_most=1, unit="%")
 
 
 def requests():

@@ -63,7 +63,7 @@ def main():
 
 @contextmanager
 def own_server():
-    """A client of a new, empty Medley. The caller's MEDLEY_* settings may name real data, and are left out."""
+    """A client of a new, empty Medley. MEDLEY_* settings may name real data, so they are left out."""
     with socket.socket() as listener:
         listener.bind(("127.0.0.1", 0))
         port = listener.getsockname()[1]

@@ -14,7 +14,7 @@ from models.factors.columns import build_features
 from models.factors.fold_in import RatingFactors, UserPrior, in_rating_units, precision_of
 from models.factors.gibbs import Side
 from models.factors.posterior import Posterior, sample
-from models.factors.sizes import choose_sizes
+from models.factors.sizes import Sizes, choose_sizes
 from models.factors.vectors import ITEM_OFFSET, OFFSET_COLUMNS, USER_OFFSET
 from models.parallel import in_chunks, kernel, serial_blas
 from models.profiles import Profiles
@@ -57,35 +57,39 @@ class BayesianMFConfig(Config):
     rank: Annotated[int | None, Field(ge=1, le=254), Tune(6, 62)] = None
     """The length of `p_u` and `q_i` in each sample. `null` grows with the ratings, from 14 to 62."""
     sweeps: Annotated[int | None, Field(ge=1, le=10_000)] = None
-    """Samples to draw. More take longer and do not overfit. `null` is 100, or fewer for very large data."""
+    """Samples to draw. More take longer and do not overfit. `null` is 100, or down to 50 for large data."""
     features: Annotated[int | None, Field(ge=0, le=1024), Tune(16, 256)] = None
     """The most columns for who met what, and again for labels. 0 uses ratings alone. `null` is up to 128."""
 
     def fit(self, data: Dataset, run: Run) -> BayesianMF:
         sizes = choose_sizes(data, run.memory, self.rank, self.sweeps, self.features)
-        rng = np.random.default_rng(run.seed)
-        mean, unit = data.mean_rating, _deviation(data)
         with serial_blas():
-            user_columns, item_columns, projection = build_features(data, sizes.features, rng, run.threads)
-            size = OFFSET_COLUMNS + sizes.rank
-            by_user, by_item = (
-                _standardised(rows, mean, unit) for rows in (data.ratings, data.ratings_by_item)
-            )
-            users = Side(by_user, user_columns, size, ITEM_OFFSET, _USER_STEADINESS, rng)
-            items = Side(by_item, item_columns, size, USER_OFFSET, _ITEM_STEADINESS, rng)
-            posterior = sample(users, items, sizes, run.part(0.1, 1))
-            prior = _user_prior(users, posterior, projection, mean, unit)
-        config = self.model_copy(update=sizes._asdict())
-        rated = users.counts > 0, items.counts > 0
-        plain = RatingFactors(config, in_rating_units(posterior.users, mean, unit), posterior.items, prior)
+            plain = _fit_vectors(self.model_copy(update=sizes._asdict()), sizes, data, run)
         corrections = plain.user_vectors.copy()
 
         def subtract_folded(start: int, stop: int) -> None:
             corrections[start:stop] -= plain.fold_in(data.profiles.span(start, stop))
 
         in_chunks(subtract_folded, data.n_users, run.threads)
-        counts = np.diff(data.profiles.indptr)
-        return BayesianMF(config, plain.user_vectors, plain.item_vectors, prior, *rated, corrections, counts)
+        return BayesianMF(
+            **vars(plain),
+            rated_users=np.diff(data.ratings.indptr) > 0,
+            rated_items=np.diff(data.ratings_by_item.indptr) > 0,
+            corrections=corrections,
+            trained_counts=np.diff(data.profiles.indptr),
+        )
+
+
+def _fit_vectors(config: Config, sizes: Sizes, data: Dataset, run: Run) -> RatingFactors:
+    rng = np.random.default_rng(run.seed)
+    mean, unit, size = data.mean_rating, _deviation(data), OFFSET_COLUMNS + sizes.rank
+    features = build_features(data, sizes.features, rng, run.threads)
+    by_user, by_item = (_standardised(rows, mean, unit) for rows in (data.ratings, data.ratings_by_item))
+    users = Side(by_user, features.users, size, ITEM_OFFSET, _USER_STEADINESS, rng)
+    items = Side(by_item, features.items, size, USER_OFFSET, _ITEM_STEADINESS, rng)
+    posterior = sample(users, items, sizes, run.part(0.1, 1))
+    prior = _user_prior(users, posterior, features.projection, mean, unit)
+    return RatingFactors(config, in_rating_units(posterior.users, mean, unit), posterior.items, prior)
 
 
 def _deviation(data: Dataset) -> float:

@@ -93,7 +93,7 @@ def _fold_in(
         _expect(guess, prior, history)
         gather_evidence(matrix, step, guess, vectors, prior.item_precisions, history, ratings, scratch)
         trust = prior.user_precisions[min(rows[user], len(prior.user_precisions) - 1)]
-        add_prior(matrix, step, trust, prior.precision, no_gap)
+        add_prior(matrix, step, np.float64(trust), prior.precision, no_gap)
         solve(matrix, step, width)
         for column in range(width):
             guess[0, column] += step[0, column]

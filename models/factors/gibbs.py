@@ -85,7 +85,7 @@ class Side:
 
         crosses, scatters, squares = zip(*map_in_threads(draw_block, self._blocks, threads), strict=True)
         if sweep >= 1:
-            cross, scatter = (np.sum(parts, axis=0, dtype=np.float64) for parts in (crosses, scatters))
+            cross, scatter = (np.array(parts, np.float64).sum(axis=0) for parts in (crosses, scatters))
             # The penalties move slowly, and changing them takes a factorisation.
             self.prior.draw(cross, scatter, self._rng, retune=sweep % 4 == 2)
         return float(sum(squares))
@@ -129,7 +129,7 @@ def draw_rows(
             )
             own.precisions[row] = 2 * gammas[place] / (steadiness + precision * squares)
             total += own.precisions[row] * squares
-            add_prior(matrix, gradient, np.float32(precision * own.precisions[row]), prior_precision, gap)
+            add_prior(matrix, gradient, precision * own.precisions[row], prior_precision, gap)
             put(batch, filled, matrix, gradient, normals[place], size)
             places[filled] = place
             filled += 1

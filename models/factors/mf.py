@@ -21,7 +21,7 @@ _UNITS_PER_SCALE = 4
 # Descent covers a distance of `epochs * learning_rate`. These are the usual distance to the lowest validation
 # error, the distance without a new low that ends the search, and the end of any search.
 _USUAL_DISTANCE, _PATIENCE, _LONGEST_DISTANCE = 0.4, 0.1, 2.0
-# Past this width more factors changed the error in the fourth decimal only.
+# Past this width, more factors lower the error by about 0.1% on a million ratings.
 _USUAL_WIDTH = 64
 
 Penalty = Annotated[float, Field(ge=0, le=1000)]
@@ -88,9 +88,7 @@ class MFConfig(Config):
                 break
             run.progress(epoch / most)
         # The last steps can overflow with no later error to show it.
-        self._check(
-            np.max([abs(extreme(v, initial=0)) for v in (p, q) for extreme in (np.min, np.max)]), epochs
-        )
+        self._check(float(np.max([np.abs(side).max(initial=0) for side in (p, q)])), epochs)
 
         prior = _prior(p, counts, data.n_items, mean, unit, train[epochs - 1] / unit)
         config = self.model_copy(update={"factors": factors, "epochs": epochs})

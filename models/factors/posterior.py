@@ -17,8 +17,6 @@ _BURN_IN, _WINDOWS = 0.15, 8
 _FIRST_PRECISION = 1.5
 # Ratings that are all equal would otherwise drive the noise to 0.
 _LEAST_NOISE = 1e-3
-# With this many ratings, the doubt about an item's vector is as large as the noise of a rating.
-_DOUBTFUL = 8
 
 
 class Posterior(NamedTuple):
@@ -27,7 +25,7 @@ class Posterior(NamedTuple):
     users: Floats
     items: Floats
     user_precisions: Floats  # with one more, for an unknown user
-    item_precisions: Floats  # lowered by the doubt about the item's vector
+    item_precisions: Floats
 
 
 def sample(users: Side, items: Side, sizes: Sizes, run: Run) -> Posterior:
@@ -51,8 +49,5 @@ def sample(users: Side, items: Side, sizes: Sizes, run: Run) -> Posterior:
             )
             for noise, side in zip(noises, sides, strict=True):
                 noise += 1 / side.state.precisions / (len(edges) - 1)
-    user_precisions = precision / np.append(noises[0], 1)
-    item_precisions = 1 / noises[1] / (1 + _DOUBTFUL / (items.counts + 1))
-    return Posterior(
-        *average.vectors(), user_precisions.astype(np.float32), item_precisions.astype(np.float32)
-    )
+    user_precisions = (precision / np.append(noises[0], 1)).astype(np.float32)
+    return Posterior(*average.vectors(), user_precisions, 1 / noises[1])

@@ -61,7 +61,8 @@ class Regression:
 
     def solve(self, cross: Floats) -> Floats:
         """The expected B for vectors X, from `F'X`."""
-        return self._spread @ (self._spread.T @ cross)
+        expected: Floats = self._spread @ (self._spread.T @ cross)
+        return expected
 
     def _set_penalties(self, penalties: Floats) -> None:
         from scipy.linalg.lapack import dtrtri

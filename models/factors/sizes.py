@@ -11,10 +11,10 @@ from models.factors.lanes import LANES, padded
 from models.factors.vectors import OFFSET_COLUMNS
 
 _WIDEST, _MOST_FEATURES = 64, 128
-# Past the most sweeps the error falls by under 0.2%. Under the fewest, a narrower model does better.
-_MOST_SWEEPS, _FEWEST_SWEEPS = 100, 40
-# In the units of `_sweep_cost`: a minute or so on two cores.
-_WORK = 1.2e13
+# From the fewest sweeps to the most the error falls by about 0.1%, which is worth seconds and not minutes.
+_MOST_SWEEPS, _FEWEST_SWEEPS = 100, 50
+# In the units of `_sweep_cost`: about four seconds on two cores, and about a minute.
+_LITTLE_WORK, _MOST_WORK = 1e12, 1.5e13
 
 
 class Sizes(NamedTuple):
@@ -33,16 +33,19 @@ def choose_sizes(
 ) -> Sizes:
     """Fill in the sizes that are None. Widths are whole lanes, since a part of one costs the same."""
     ratings, rows = len(data.ratings.values), data.n_users + data.n_items
-    rated = sum(int(np.count_nonzero(np.diff(side.indptr))) for side in (data.ratings, data.ratings_by_item))
+    sides = [int(np.count_nonzero(np.diff(side.indptr))) for side in (data.ratings, data.ratings_by_item)]
+    rated = sum(sides)
     per_row = ratings / max(rated, 1)
 
     # The priors switch off factors that are not needed, so too many cost only time. The number that stand
-    # out from noise grows as the root of the ratings, and a row's factors cannot outnumber its ratings.
-    width = min(padded(max(1, math.ceil(min(math.sqrt(ratings) / 32, per_row)))), _WIDEST)
+    # out from noise grows as the root of the ratings. It cannot pass a row's ratings, and stays well under
+    # the rows of the smaller side, from which their covariance is learned.
+    useful = min(math.sqrt(ratings) / 32, per_row, min(sides) / 4)
+    width = min(padded(max(1, math.ceil(useful))), _WIDEST)
     # Rows that share few ratings have few common directions to find.
     columns = min(padded(max(1, math.ceil(8 * per_row))), _MOST_FEATURES)
 
-    while width > LANES and _sweep_cost(ratings, rated, width) * _FEWEST_SWEEPS > _WORK:
+    while width > LANES and _sweep_cost(ratings, rated, width) * _FEWEST_SWEEPS > _MOST_WORK:
         width -= LANES
     # Two standardised copies of the ratings; a row holds about 11 widths and 5 sets of columns, in float32.
     floats_per_row = (memory - 8 * ratings) / (4 * max(rows, 1))
@@ -53,7 +56,7 @@ def choose_sizes(
             width -= LANES
 
     rank = rank or width - OFFSET_COLUMNS
-    affordable = int(_WORK / max(_sweep_cost(ratings, rated, padded(rank + OFFSET_COLUMNS)), 1))
+    affordable = int(_LITTLE_WORK / max(_sweep_cost(ratings, rated, padded(rank + OFFSET_COLUMNS)), 1))
     sweeps = sweeps or min(max(affordable, _FEWEST_SWEEPS), _MOST_SWEEPS)
     return Sizes(rank, sweeps, columns if features is None else features)
 

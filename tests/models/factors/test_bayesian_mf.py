@@ -141,6 +141,7 @@ def test_sizes_grow_with_the_data_and_shrink_with_sparsity_time_and_memory():
     assert tiny.features < small.features
     assert large.sweeps < medium.sweeps
     assert sizes(10**6, 20_000, 300_000).rank < medium.rank
+    assert sizes(4 * 10**6, 70_000, 100).rank < sizes(4 * 10**6, 40_000, 30_000).rank
     tight = sizes(10**6, 6000, 4000, memory=25 * 10**6)
     assert tight.rank < medium.rank
     assert tight.features < medium.features
