@@ -66,7 +66,7 @@ class ItemTable:
         """From rows with `key`, `id`, `hidden`, `title`, `categories` and `attributes`, in order of key."""
         keys, hidden, starts, records = array("q"), array("b"), array("q", [0]), bytearray()
         codes, counts, numbers = array("q"), array("q"), array("d")
-        names = set()
+        names: set[str] = set()
         known_code = lru_cache(2**16)(_code)
         for row in rows:
             categories, attributes = row.categories or [], row.attributes or {}
@@ -105,7 +105,7 @@ class ItemTable:
         if not len(self.keys):
             return np.zeros(len(codes), np.int64)
         at = self.facts.codes.searchsorted(codes, "right") - 1
-        return self.facts.keys[at] * (self.facts.codes[at] == codes)
+        return np.where(self.facts.codes[at] == codes, self.facts.keys[at], 0)
 
     def updated(self, newer: "ItemTable") -> "ItemTable":
         """The items of both tables, each as the newer has it."""
@@ -113,13 +113,15 @@ class ItemTable:
         keys = np.concatenate([self.keys[kept], newer.keys])
         order = np.argsort(keys, kind="stable")
         pieces = self._pieces(kept) + newer._pieces(np.arange(len(newer.keys)))
-        facts = zip(self.facts.take(~np.isin(self.facts.keys, newer.keys)), newer.facts, strict=True)
+        facts: Iterable[Any] = zip(
+            self.facts.take(~np.isin(self.facts.keys, newer.keys)), newer.facts, strict=True
+        )
         return ItemTable(
             keys[order],
             np.concatenate([self.hidden[kept], newer.hidden])[order],
             offsets(np.fromiter(map(len, pieces), np.int64)[order]),
             np.frombuffer(b"".join([pieces[row] for row in order.tolist()]), np.uint8),
-            Facts(*map(np.concatenate, facts)).sorted(),
+            Facts._make(map(np.concatenate, facts)).sorted(),
             self.names | newer.names,
         )
 

@@ -1,4 +1,4 @@
-"""Serving a million generated items: the cost of a request, of a start, and of a second worker."""
+"""The memory of a further worker and, for a million generated items, the cost of a request and a start."""
 
 import json
 import statistics
@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 import psutil
 
+from app.db.serving import list_users
 from app.service import Service
 from app.serving.bulk import open_live
+from benchmarks import serving
 from benchmarks.generator import generate
 from benchmarks.harness import in_turn, show, timed
 from benchmarks.instance import instance
@@ -48,9 +50,10 @@ def _filtered(user, most):
 def request_cost(medley):
     with Service.open(medley.settings) as service:
         live = open_live(service)
+        with service.database.read() as connection:
+            users = map(int, list_users(connection))
     members = [live.served.hybrid.model(name) for name, weight in live.blends.ranking.items() if weight]
     tables = [member.item_vectors for member in members if isinstance(member, VectorModel)]
-    users = iter(range(1, USERS))
 
     def one_pass():
         return timed(lambda: [table @ table[0] for table in tables])[0]
@@ -85,19 +88,15 @@ def _real_memory(medley, workers, load):
         return sum(process.memory_full_info().pss for process in family), seconds
 
 
-def workers(medley):
+def workers(medley, *paths):
     """An interpreter is a worker that serves the same members, fitted on a few rows."""
     size = sum(file.stat().st_size for file in (medley.settings.data_dir / "versions").rglob("*.npy"))
-    load = (
-        "/recommend/%d",
-        _filtered("USER", 50).replace("%", "%%").replace("USER", "%d"),
-        "/similar/items/%d",
-    )
+    load = "/recommend/%d", "/similar/items/%d", *paths
     # Both counts have uvicorn's supervisor, so that their difference is one worker.
     (two, seconds), (three, _) = (_real_memory(medley, count, load) for count in (2, 3))
     with instance(generate(5_000, 200, 200)) as small:
         small.run("train")
-        (bare_two, _), (bare_three, _) = (_real_memory(small, count, load[:1]) for count in (2, 3))
+        (bare_two, _), (bare_three, _) = (_real_memory(small, count, load[:2]) for count in (2, 3))
     added = (three - two) - (bare_three - bare_two)
     note = (
         f"{added / 1e6:.0f} of {size / 1e6:.0f} MB; an interpreter is {(bare_three - bare_two) / 1e6:.0f} MB"
@@ -109,7 +108,12 @@ def workers(medley):
 def million():
     with trained() as medley:
         request_cost(medley)
+        workers(medley, _filtered(1, 50).replace("%", "%%"))
+
+
+def ml_1m():
+    with serving.trained() as medley:
         workers(medley)
 
 
-PARTS = [million]
+PARTS = [ml_1m, million]

@@ -1,5 +1,7 @@
 """The one routine that cuts scores into lists, for serving, weight learning and reports alike."""
 
+from typing import Any
+
 import numpy as np
 
 from models.arrays import Bools, Floats, Ints, frozen
@@ -8,7 +10,7 @@ from models.profiles import Profiles
 
 # Items are screened in blocks that the compiler vectorises; once the heap is full few blocks hold an entrant.
 _BLOCK = 64
-_NO_ENTRIES = (frozen(np.empty(0, np.int32)), frozen(np.empty(0, np.bool_)))
+_NO_ENTRIES: tuple[Ints, Bools] = (frozen(np.empty(0, np.int32)), frozen(np.empty(0, np.bool_)))
 
 
 def top_items(scores: Floats, n: int, skipped: Profiles | None = None, allowed: Bools | None = None) -> Ints:
@@ -19,7 +21,8 @@ def top_items(scores: Floats, n: int, skipped: Profiles | None = None, allowed: 
     """
     users, columns = scores.shape
     if skipped is None:
-        indptr, (items, seen) = frozen(np.zeros(users + 1, np.int64)), _NO_ENTRIES
+        indptr: Ints = frozen(np.zeros(users + 1, np.int64))
+        items, seen = _NO_ENTRIES
     else:
         indptr, items, seen = skipped.indptr, skipped.items, skipped.seen
     open_columns = np.ones(columns, np.bool_) if allowed is None else allowed.copy()
@@ -84,7 +87,7 @@ def _heapify(scores: Floats, heap: Ints, size: int) -> None:
 
 
 @kernel
-def _sink(scores: Floats, heap: Ints, size: int, place: int, column: int) -> None:
+def _sink(scores: Floats, heap: Ints, size: int, place: Any, column: Any) -> None:
     """Put `column` at `place`, or below it for as long as a child is worse."""
     while 2 * place + 1 < size:
         child = 2 * place + 1

@@ -92,7 +92,7 @@ def changed_items(connection: Connection, revision: int) -> Iterable[Any]:
     """The rows for an `ItemTable` of the items that changed after that revision of the state."""
     columns = items.c["key", "id", "hidden", "title", "categories", "attributes"]
     # Ordering by an expression keeps the planner on the index of revisions, and off a scan in order of key.
-    return connection.execute(select(columns).where(items.c.revision > revision).order_by(items.c.key + 0))
+    return connection.execute(select(*columns).where(items.c.revision > revision).order_by(items.c.key + 0))
 
 
 def read_sample(connection: Connection) -> Sample:
@@ -102,7 +102,7 @@ def read_sample(connection: Connection) -> Sample:
     )
     both = union_all(select(rated.c.item_key), select(acted.c.item_key)).subquery()
     counts = connection.execute(select(both.c.item_key, func.count()).group_by(both.c.item_key))
-    by_key = dict(counts.tuples().all())
+    by_key: dict[int, int] = dict(counts.all())
     summary = select(*(of(rated.c.rating) for of in (func.avg, func.min, func.max)))
     mean, low, high = connection.execute(summary).one()
     return Sample(by_key, None if mean is None else (mean, low, high))

@@ -1,10 +1,10 @@
 """Each kind of request as work for the recommender, which is told whether that work is light."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from app.db.database import Connection
 from app.db.serving import Standing
 from app.serving import similar, visits, weights
 from app.serving.histories import histories_of, history_of
@@ -24,9 +24,6 @@ from app.serving.predictions import Predictor
 from app.serving.recommender import Recommender
 from app.serving.replies import Prediction, Preview, Recommendations, SimilarItems, SimilarUsers
 
-if TYPE_CHECKING:
-    from sqlalchemy import Connection
-
 # Building this many entries, or looking up this many ids, takes about as long as a whole plain request.
 _LIGHT_ENTRIES = 100
 # A slice of a batch holds the interpreter lock for about a millisecond.
@@ -35,14 +32,14 @@ _ONLY_USER = np.zeros(1, np.int32)
 
 
 async def recommend(recommender: Recommender, user: str | None, options: ListOptions) -> Recommendations:
-    def work(live: Live, connection: "Connection", standing: Standing) -> Recommendations:
+    def work(live: Live, connection: Connection, standing: Standing) -> Recommendations:
         return Lister(live, options).answer([user], history_of(live, connection, standing))[0]
 
     return await recommender.run(work, user, light=_is_plain(options), model=options.model)
 
 
 async def recommend_for_visit(recommender: Recommender, request: ListRequest) -> Recommendations:
-    def work(live: Live, connection: "Connection", standing: Standing) -> Recommendations:
+    def work(live: Live, connection: Connection, standing: Standing) -> Recommendations:
         return visits.recommend_for(live, connection, standing, request)
 
     named = len(request.items) + len(request.candidates or ())
@@ -53,7 +50,7 @@ async def recommend_for_visit(recommender: Recommender, request: ListRequest) ->
 async def recommend_batch(recommender: Recommender, request: BatchRequest) -> list[Recommendations]:
     lister = await recommender.run(lambda live, *_: Lister.among(live, request, request.candidates))
 
-    def work(connection: "Connection", users: Sequence[str]) -> list[Recommendations]:
+    def work(connection: Connection, users: Sequence[str]) -> list[Recommendations]:
         return lister.answer(users, histories_of(lister.live, connection, users))
 
     size = _SLICE_ENTRIES // max(request.n, 10) if _is_plain(request) else 1
@@ -61,7 +58,7 @@ async def recommend_batch(recommender: Recommender, request: BatchRequest) -> li
 
 
 async def predict(recommender: Recommender, query: PairQuery) -> Prediction:
-    def work(live: Live, connection: "Connection", standing: Standing) -> Prediction:
+    def work(live: Live, connection: Connection, standing: Standing) -> Prediction:
         user = history_of(live, connection, standing)
         return Predictor(live, query).answer([query], user, _ONLY_USER)[0]
 
@@ -71,7 +68,7 @@ async def predict(recommender: Recommender, query: PairQuery) -> Prediction:
 async def predict_batch(recommender: Recommender, request: PairsRequest) -> list[Prediction]:
     predictor = await recommender.run(lambda live, *_: Predictor(live, request))
 
-    def work(connection: "Connection", places: Sequence[int]) -> list[Prediction]:
+    def work(connection: Connection, places: Sequence[int]) -> list[Prediction]:
         pairs = [request.pairs[place] for place in places]
         users = {user: row for row, user in enumerate(dict.fromkeys(pair.user for pair in pairs))}
         who = np.array([users[pair.user] for pair in pairs])
@@ -98,7 +95,7 @@ async def similar_users(recommender: Recommender, user: str, options: Page) -> S
 
 
 async def preview(recommender: Recommender, request: PreviewRequest) -> Preview:
-    def work(live: Live, connection: "Connection", standing: Standing) -> Preview:
+    def work(live: Live, connection: Connection, standing: Standing) -> Preview:
         return weights.preview(live, history_of(live, connection, standing), request)
 
     return await recommender.run(work, request.user)

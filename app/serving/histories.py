@@ -1,11 +1,11 @@
 """Users' histories as they are now: from the version if they have not changed since, and else from SQL."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from app.configuration import EventRule
+from app.db.database import Connection
 from app.db.histories import read_log, rows_of
 from app.db.serving import Standing, find_standings
 from app.serving.live import Live
@@ -14,14 +14,11 @@ from models.arrays import Ints, frozen, offsets
 from models.feedback import Log, Rules, fold
 from models.profiles import Profiles
 
-if TYPE_CHECKING:
-    from sqlalchemy import Connection
-
 # With no model, a history only says what to leave out.
 _PLAIN_RULES = Rules("implicit", 0.0, 1.0, 1.0, 1.0)
 
 
-def history_of(live: Live, connection: "Connection", standing: Standing) -> Histories:
+def history_of(live: Live, connection: Connection, standing: Standing) -> Histories:
     """One user's. It is the path of most requests, so it does without the bookkeeping of a batch."""
     if not standing.revision:
         return NOBODY
@@ -29,7 +26,10 @@ def history_of(live: Live, connection: "Connection", standing: Standing) -> Hist
         return folded(live, stored_log(live, connection, [standing.key]), [standing.key])
     version, cache = live.served.version, live.served.histories
     row = int(version.user_keys.searchsorted(standing.key))
-    if row < len(version.user_keys) and (version.user_keys[row], version.user_revisions[row]) == standing:
+    if (
+        row < len(version.user_keys)
+        and (version.user_keys.item(row), version.user_revisions.item(row)) == standing
+    ):
         trained = version.profiles.span(row, row + 1)
         return Histories(trained, trained)
     if (known := cache.get(standing)) is not None:
@@ -38,7 +38,7 @@ def history_of(live: Live, connection: "Connection", standing: Standing) -> Hist
     return cache.put(standing, history, 2 * sum(array.nbytes for array in history.whole))
 
 
-def histories_of(live: Live, connection: "Connection", users: Sequence[str]) -> Histories:
+def histories_of(live: Live, connection: Connection, users: Sequence[str]) -> Histories:
     """Many users', in order."""
     keys, revisions = np.array(find_standings(connection, users), np.int64).reshape(-1, 2).T
     rows = _trained_rows(live, keys)
@@ -57,7 +57,7 @@ def histories_of(live: Live, connection: "Connection", users: Sequence[str]) -> 
     return Histories.of(_joined(batches).take(order), live.catalogue.n_trained)
 
 
-def stored_log(live: Live, connection: "Connection", keys: Sequence[int]) -> Log:
+def stored_log(live: Live, connection: Connection, keys: Sequence[int]) -> Log:
     """These users' rows, with items by column."""
     log = read_log(connection, keys, None, event_rules(live))
     columns = live.catalogue.columns(log.items)

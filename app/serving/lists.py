@@ -88,7 +88,7 @@ class Lister:
         served, model = self.live.served, self.options.model
         ratings = [None] * len(listed)
         if served and not is_implicit(self.live):
-            alone = model if model in served.hybrid.names("rating", with_baselines=True) else None
+            alone = model if model in served.models("rating") else None
             predictor = Predictor(self.live, PredictOptions(model=alone))
             ratings = predictor.predict(user, np.zeros(len(columns), np.int32), columns).ratings.tolist()
         for entry, rating in zip(listed, ratings, strict=True):

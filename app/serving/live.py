@@ -1,7 +1,7 @@
 """Everything that answers are made from, as it stood at one revision of the state."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -74,7 +74,7 @@ class Live:
         if model is None:
             return self.blends.rating if task == "rating" else self.blends.ranking
         if self.served:
-            names = self.served.hybrid.names(task, with_baselines=True)
+            names = self.served.models(task)
         elif members := self.state.configuration.models:
             names = [name for name, config in {**BASELINES, **members}.items() if task in config.tasks]
         else:  # training has yet to choose the members
@@ -110,7 +110,7 @@ class Live:
     def _by_default(self) -> Bools:
         conditions = (self.state.configuration.default_filter or {}).items()
         masks = [matching(self.catalogue, name, condition) for name, condition in conditions]
-        return frozen(np.logical_and.reduce([self.catalogue.listed, *masks]))
+        return frozen(reduce(np.logical_and, masks, self.catalogue.listed))
 
     def _filtered(self, options: Selection) -> Bools:
         check_names(self.catalogue, options.filter or (), "filter")

@@ -96,7 +96,8 @@ class Fixed(NamedTuple):
 
     def shares(self) -> Floats:
         """The scores, scaled to run from 0 to 1."""
-        return (self.scores - self.scores.min()) / (np.ptp(self.scores) or 1)
+        shares: Floats = (self.scores - self.scores.min()) / (np.ptp(self.scores) or 1)
+        return shares
 
 
 class Ranked(NamedTuple):

@@ -7,11 +7,12 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import structlog
 from threadpoolctl import threadpool_limits
 
+from app.db.database import Connection
 from app.db.serving import QuickReader, QuickReadFailed, Standing, glance
 from app.errors import Unavailable
 from app.service import Service
@@ -19,13 +20,10 @@ from app.serving.follower import Follower
 from app.serving.live import Live
 from app.serving.warming import warm_up, warm_up_basics
 
-if TYPE_CHECKING:
-    from sqlalchemy import Connection
-
 T = TypeVar("T")
 R = TypeVar("R")
 
-Work = Callable[[Live, "Connection", Standing], T]
+Work = Callable[[Live, Connection, Standing], T]
 
 # Enough to overlap the waits for PostgreSQL, and fewer than its pool has connections.
 _THREADS = 6
@@ -92,7 +90,7 @@ class Recommender:
         return await self._in_thread(partial(self._run, work, user))
 
     async def in_slices(
-        self, work: Callable[["Connection", Sequence[T]], list[R]], tasks: Sequence[T], size: int
+        self, work: Callable[[Connection, Sequence[T]], list[R]], tasks: Sequence[T], size: int
     ) -> list[R]:
         """A slice at a time, each after the requests that are waiting, so that a batch holds nobody up."""
 

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal, NotRequired
 
 from pydantic import ConfigDict, Field, with_config
+from pydantic.config import JsonDict, JsonValue
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from models.base import Task
@@ -20,8 +21,8 @@ VersionName = Annotated[str | None, Field(description="The version that answered
 Parts = Annotated[dict[str, float], Field(description="Each member's share. They sum to the whole.")]
 
 
-def _documented(*examples: object, **config: object) -> ConfigDict:
-    return ConfigDict(use_attribute_docstrings=True, json_schema_extra={"examples": list(examples)}, **config)  # type: ignore[typeddict-item]
+def _documented(example: JsonDict, extra: Literal["allow"] | None = None) -> ConfigDict:
+    return ConfigDict(use_attribute_docstrings=True, json_schema_extra={"examples": [example]}, extra=extra)
 
 
 @with_config(_documented({"item": "12", "title": "Trail shoes", "effect": 0.41}))
@@ -60,7 +61,7 @@ class WhyNot(TypedDict):
     score: NotRequired[float]
 
 
-_LIST = [{"item": "7", "score": 2.31, "title": "Wool socks"}]
+_LIST: JsonValue = [{"item": "7", "score": 2.31, "title": "Wool socks"}]
 
 
 @with_config(_documented({"user": "1", "source": "personal", "model_version": "5f2c9a", "items": _LIST}))
@@ -149,7 +150,7 @@ class SimilarUsers(TypedDict):
     users: list[Neighbor]
 
 
-_BLENDS = {"rating": {"mf": 0.88, "cf": 0.12}, "ranking": {"mf": 0.5, "cf": 0.5}}
+_BLENDS: JsonDict = {"rating": {"mf": 0.88, "cf": 0.12}, "ranking": {"mf": 0.5, "cf": 0.5}}
 
 
 class BlendWeights(TypedDict):

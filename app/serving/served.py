@@ -11,7 +11,7 @@ from app.serving.cache import Cache
 from app.serving.ranking import NOBODY, Blend, Fixed, Histories
 from app.training.versions import Version
 from models.arrays import Floats
-from models.base import Side
+from models.base import Side, Task
 from models.baselines.popular import SharedScores
 from models.hybrid import Blends, Hybrid, Weights
 from models.intervals import Intervals
@@ -43,6 +43,10 @@ class Served:
         members = {name: model.without_users(rows[rows >= 0]) for name, model in whole.members.items()}
         return replace(self, hybrid=replace(whole, members=members), erased=erased)
 
+    def models(self, task: Task) -> list[str]:
+        """The members and baselines that can do the task alone."""
+        return self._once(task, lambda: self.hybrid.names(task, with_baselines=True))
+
     def intervals(self, weights: Weights) -> Intervals:
         return self._once(tuple(weights.items()), lambda: self.version.validation.intervals(weights))
 
@@ -71,14 +75,18 @@ class Served:
         A cosine divides by that root. Multiplying it back gives the chance that whoever chose one item chose
         the other, which is what a product page or a cart asks.
         """
-        return self._once("favour", lambda: np.sqrt((1 + self.hits) / (1 + self.hits.max())))
+        favour: Floats = self._once("favour", lambda: np.sqrt((1 + self.hits) / (1 + self.hits.max())))
+        return favour
 
     def fallback(self, model: str | None = None, by_rating: bool = False) -> Fixed:
         """The scores for someone of whom nothing is known."""
-        if model is None or not isinstance(self.hybrid.model(model), SharedScores):
-            model = "bias" if by_rating else self._once("favourites", self._best_favourites)
-        name, blend = model, Blend(self.hybrid, {model: 1.0}, by_rating)
-        return self._once((name, by_rating), lambda: Fixed(name, blend.scores(NOBODY.scored)[0]))
+        return self._once((model, by_rating), lambda: self._fallback(model, by_rating))
+
+    def _fallback(self, model: str | None, by_rating: bool) -> Fixed:
+        if model and not isinstance(self.hybrid.model(model), SharedScores):
+            return self.fallback(None, by_rating)
+        name = model or ("bias" if by_rating else self._best_favourites())
+        return Fixed(name, Blend(self.hybrid, {name: 1.0}, by_rating).scores(NOBODY.scored)[0])
 
     def _best_favourites(self) -> str:
         validation = self.version.validation

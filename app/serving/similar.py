@@ -1,10 +1,10 @@
 """Items like an item, and users like a user."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from app.db.database import Connection
 from app.db.histories import rows_of
 from app.db.keys import find_ids, require_key
 from app.errors import Invalid, NotFound
@@ -19,9 +19,6 @@ from app.serving.served import Served
 from models.arrays import Bools, Floats, Ints
 from models.base import Side
 from models.top import top_items
-
-if TYPE_CHECKING:
-    from sqlalchemy import Connection
 
 CONTENT = "content"
 
@@ -59,7 +56,7 @@ def similar_items(live: Live, item: str, options: Selection) -> SimilarItems:
     return reply
 
 
-def similar_users(live: Live, connection: "Connection", user: str, options: Page) -> SimilarUsers:
+def similar_users(live: Live, connection: Connection, user: str, options: Page) -> SimilarUsers:
     """As of the last training run."""
     key, served = require_key(connection, "user", user), live.served
     reply: SimilarUsers = {

@@ -2,10 +2,10 @@
 
 import time
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from app.db.database import Connection
 from app.db.feedback import check_scale
 from app.db.serving import Standing
 from app.records import DEFAULT_EVENT, SECOND, to_micros
@@ -19,15 +19,12 @@ from app.serving.similar import CONTENT, described_like
 from models.arrays import Ints
 from models.feedback import Log
 
-if TYPE_CHECKING:
-    from sqlalchemy import Connection
-
 # Each item described costs a pass over the catalogue, and the latest few say what a cart is about.
 _DESCRIBED = 10
 
 
 def recommend_for(
-    live: Live, connection: "Connection", standing: Standing, request: ListRequest
+    live: Live, connection: Connection, standing: Standing, request: ListRequest
 ) -> Recommendations:
     catalogue = live.catalogue
     named = [*(row.item for row in request.ratings), *request.items, *(request.candidates or ())]
@@ -55,7 +52,7 @@ def recommend_for(
 
 
 def _with_visit(
-    live: Live, connection: "Connection", standing: Standing, rows: list[VisitRow], columns: Ints
+    live: Live, connection: Connection, standing: Standing, rows: list[VisitRow], columns: Ints
 ) -> Histories:
     """The user's history as it would be if the visit were stored."""
     values = np.array([row.rating for row in rows], np.float64)

@@ -28,13 +28,13 @@ def warm_up(live: Live) -> None:
     trained = profiles.span(row, row + 1)
     changed = trained.as_changed()
     pair = np.zeros(1, np.int32)
-    for name in hybrid.names("ranking", with_baselines=True):
+    for name in served.models("ranking"):
         for user in (changed, trained):
             hybrid.ranking_scores(user, {name: 1.0})
         started = time.thread_time()
         hybrid.ranking_scores(trained, {name: 1.0})
         served.seconds[name] = time.thread_time() - started
-    for name in hybrid.names("rating", with_baselines=True):
+    for name in served.models("rating"):
         hybrid.rating_scores(trained, {name: 1.0})
         Predictor(live, PredictOptions(model=name)).predict(Histories(changed, changed), pair, pair)
     if hybrid.names("rating"):

@@ -57,7 +57,7 @@ def preview(live: Live, user: Histories, request: PreviewRequest) -> Preview:
     """The validation metrics, and perhaps a user's list, under the live weights and the proposed ones."""
     if live.served is None:
         raise Conflict(live.problem or "There is no model to preview yet. Train one with POST /train.")
-    pins = live.state.pins | _checked(request, live.learned._asdict())
+    pins = live.state.pins | _checked(request, {task: getattr(live.learned, task) for task in TASKS})
     proposed = replace(live, state=replace(live.state, pins=pins))
     return {
         "live": _outcome(live, live.served, user, request),
