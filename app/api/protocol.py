@@ -1,8 +1,12 @@
 """uvicorn's HTTP protocol, with a limit on headers, and a problem document for what it cannot parse."""
 
+import asyncio
+from typing import cast
+
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
 from app.api.problems import problem
+from app.api.transport import JoiningTransport
 
 _MAX_HEAD_BYTES = 2**20
 _UNREADABLE = (
@@ -13,6 +17,9 @@ _UNREADABLE = (
 
 class Protocol(HttpToolsProtocol):
     _head_bytes = 0
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(cast(asyncio.Transport, JoiningTransport(transport)))
 
     def data_received(self, data: bytes) -> None:
         super().data_received(data)
