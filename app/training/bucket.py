@@ -17,7 +17,7 @@ class Bucket:
         try:
             self._files, base = fsspec.url_to_fs(url, use_listings_cache=False)
         except (ImportError, ValueError) as error:
-            advice = "Give a folder, or an s3:// URL after installing medley-recommender[s3]"
+            advice = "Give a folder, or an s3:// URL after installing the s3 extra"
             raise Invalid(f"MEDLEY_VERSIONS_URL cannot be used: {error}. {advice}.") from error
         if "file" in self._files.protocol:
             self._files = fsspec.filesystem("file", auto_mkdir=True)
