@@ -32,11 +32,16 @@ def tuned_for(rounds, trial, asked, monkeypatch):
     return tune(trial, asked, rounds, Run(), mapper), proposals
 
 
-def test_tuning_gains_on_validation_rows_and_keeps_what_the_user_set(monkeypatch):
+def test_tuning_gains_where_there_is_room(monkeypatch):
+    trial, asked = start({"hurried": {"kind": "mf", "epochs": 5}})
+    tuned, _ = tuned_for(12, trial, asked, monkeypatch)
+    assert losses(tuned)["rating"] < 0.9 * losses(trial)["rating"]
+
+
+def test_tuning_never_loses_on_validation_rows_and_keeps_what_the_user_set(monkeypatch):
     trial, asked = start({"cf": {"kind": "item_knn", "neighbors": 3}, "plain": {"kind": "bias"}})
     tuned, proposals = tuned_for(10, trial, asked, monkeypatch)
     assert all(losses(tuned)[task] <= loss for task, loss in losses(trial).items())
-    assert losses(tuned) != losses(trial)
     tried = [config for config in proposals if config.kind == "item_knn"]
     assert {(config.neighbors, config.recent) for config in tried} == {(3, None)}
     assert len({config.damping for config in tried}) == 10

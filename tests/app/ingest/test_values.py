@@ -84,7 +84,7 @@ def test_an_empty_time_is_undated_and_counted(check):
         "May",
         "2024-01-31 15:04 EST",
         "9" * 400,
-        str(datetime.now() + timedelta(3)),
+        pytest.param(str(datetime.now() + timedelta(3)), id="in three days"),
     ],
 )
 def test_what_is_no_past_time_is_a_bad_row(check, cell):
