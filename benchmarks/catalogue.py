@@ -1,4 +1,4 @@
-"""The memory of a further worker and, for a million generated items, the cost of a request and a start."""
+"""The memory of a second worker and, for a million generated items, the cost of a request and a start."""
 
 import json
 import statistics
@@ -8,7 +8,6 @@ from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
-import psutil
 
 from app.db.serving import list_users
 from app.service import Service
@@ -77,31 +76,33 @@ def request_cost(medley):
         show("a filtered list just after a price has changed", changed * 1e3, unit=" ms")
 
 
-def _real_memory(medley, workers, load):
-    """The PSS of a server's processes, and the seconds until it is ready."""
+def _second_worker(medley, load):
+    """What the second of two workers adds to their PSS, which is its unshared memory; and the time to start."""
     started = time.perf_counter()
-    with medley.serve(workers=workers, trainer=False) as server:
+    with medley.serve(workers=2, trainer=False) as server:
         seconds = time.perf_counter() - started
         for path in load:
-            wrk(server.url, path, 100, seconds=2)
-        family = [psutil.Process(server.process.pid), *server.descendants()]
-        return sum(process.memory_full_info().pss for process in family), seconds
+            wrk(server.url, path, 200, seconds=2, connections=64)
+        # The other descendant is multiprocessing's small helper.
+        two = sorted(process.memory_full_info().uss for process in server.descendants())[-2:]
+    return statistics.mean(two), seconds
 
 
 def workers(medley, *paths):
-    """An interpreter is a worker that serves the same members, fitted on a few rows."""
+    """An interpreter is a worker that serves the default members fitted on 5,000 rows."""
     size = sum(file.stat().st_size for file in (medley.settings.data_dir / "versions").rglob("*.npy"))
-    load = "/recommend/%d", "/similar/items/%d", *paths
-    # Both counts have uvicorn's supervisor, so that their difference is one worker.
-    (two, seconds), (three, _) = (_real_memory(medley, count, load) for count in (2, 3))
+    load = "/recommend/%d", "/similar/items/%d"
+    whole, seconds = _second_worker(medley, (*load, *paths))
     with instance(generate(5_000, 200, 200)) as small:
         small.run("train")
-        (bare_two, _), (bare_three, _) = (_real_memory(small, count, load[:2]) for count in (2, 3))
-    added = (three - two) - (bare_three - bare_two)
-    note = (
-        f"{added / 1e6:.0f} of {size / 1e6:.0f} MB; an interpreter is {(bare_three - bare_two) / 1e6:.0f} MB"
+        interpreter, _ = _second_worker(small, load)
+    note = f"{(whole - interpreter) / 1e6:.0f} of {size / 1e6:.0f} MB, beyond {interpreter / 1e6:.0f} MB"
+    show(
+        "a second worker's memory, over the model's size",
+        (whole - interpreter) / size,
+        at_most=0.25,
+        note=note,
     )
-    show("a further worker's memory, over the model's size", added / size, at_most=0.25, note=note)
     show("from the start of two workers to /ready", seconds, unit=" s")
 
 

@@ -3,7 +3,7 @@
 import statistics
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from benchmarks.generator import generate
 from benchmarks.harness import Peer, in_turn, show, timed
 from benchmarks.instance import instance
 from benchmarks.load import stopwatch, wrk
-from tests.support.servers import free_port, wait_for
+from tests.support.servers import free_port, serve, wait_for
 
 USERS = 6040
 HYBRID, ALS = "/recommend/%d?n=10", "/recommend/%d?n=10&model=implicit_als"
@@ -30,14 +30,21 @@ def trained(name="ml-1m"):
     with instance(datasets.hold_out(name, "fifth")[0]) as medley:
         medley.configure(retrain={"enabled": False})
         medley.run("train")
-        # A line for every request is the default, so its cost counts.
-        medley.settings = medley.settings.model_copy(update={"log_level": "info"})
         yield medley
+
+
+@contextmanager
+def _as_shipped(medley, **options):
+    """A server that logs every request, as it does by default. The log is not shown."""
+    with ExitStack() as stack:
+        yield stack.enter_context(serve(medley.settings.model_copy(update={"log_level": "info"}), **options))
+        with redirect_stdout(None):
+            stack.close()
 
 
 def throughput():
     rows, port = datasets.hold_out("ml-1m", "fifth")[0], free_port()
-    with trained() as medley, medley.serve(trainer=False) as server, Peer() as peer:
+    with trained() as medley, _as_shipped(medley, trainer=False) as server, Peer() as peer:
         factors = server.client.get("/config?resolved=true").json()["models"]["implicit_als"]["factors"]
         peer.call("serving.fit", rows.users, rows.items, factors)
         peer.call("serving.serve", port, rows.user_ids, rows.item_ids)
@@ -73,7 +80,7 @@ def _repeating(action):
 
 
 def latency():
-    with trained() as medley, medley.serve() as server:
+    with trained() as medley, _as_shipped(medley) as server:
         client = server.client
 
         def compare(label, idle):

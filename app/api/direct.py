@@ -1,7 +1,7 @@
 """Routes for every page view, where FastAPI's work per parameter would cost more than the answer does."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, get_origin
 from urllib.parse import parse_qsl
@@ -17,6 +17,7 @@ from app.api.routing import Route, create_router
 
 # A shop sends the same few queries again and again.
 _QUERIES_KEPT = 256
+_JSON = "application/json"
 
 
 class DirectRoute(Route):
@@ -54,19 +55,19 @@ def create_direct_router(tag: str) -> APIRouter:
 
 
 def answered(answer: Mapping[str, Any]) -> Response:
-    count_answers(answer["source"])
-    return _as_json(answer)
-
-
-def all_answered(name: str, answers: Sequence[Mapping[str, Any]]) -> Response:
-    for source, count in Counter(answer["source"] for answer in answers).items():
-        count_answers(source, count)
-    return _as_json({name: answers})
-
-
-def _as_json(reply: object) -> Response:
     """Serving builds its replies as the typed dictionaries that the routes declare, so they need no check."""
-    return Response(orjson.dumps(reply), media_type="application/json")
+    count_answers(answer["source"])
+    return Response(orjson.dumps(answer), media_type=_JSON)
+
+
+async def all_answered(name: str, slices: AsyncIterator[Sequence[Mapping[str, Any]]]) -> Response:
+    """Each slice is written as it comes, since writing all at once would hold up the event loop."""
+    written = []
+    async for answers in slices:
+        for source, count in Counter(answer["source"] for answer in answers).items():
+            count_answers(source, count)
+        written += [orjson.Fragment(orjson.dumps(answer)) for answer in answers]
+    return Response(orjson.dumps({name: written}), media_type=_JSON)
 
 
 def _query_reader(model: Any) -> Callable[[bytes], BaseModel]:

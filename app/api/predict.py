@@ -22,4 +22,4 @@ async def predict(request: Request, query: Annotated[PairQuery, Query()]) -> Res
 @router.post("/predict", response_model=Predictions)
 async def predict_batch(request: Request, body: PairsRequest) -> Response:
     """A prediction for each pair, in order, all from one version."""
-    return all_answered("predictions", await answers.predict_batch(get_recommender(request), body))
+    return await all_answered("predictions", answers.predict_batch(get_recommender(request), body))

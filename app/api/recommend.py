@@ -35,4 +35,4 @@ async def recommend(request: Request, body: ListRequest) -> Response:
 @router.post("/recommend/batch", response_model=BatchRecommendations)
 async def recommend_batch(request: Request, body: BatchRequest) -> Response:
     """A list for each user, in order, all from one version."""
-    return all_answered("results", await answers.recommend_batch(get_recommender(request), body))
+    return await all_answered("results", answers.recommend_batch(get_recommender(request), body))

@@ -1,6 +1,6 @@
 """Each kind of request as work for the recommender, which is told whether that work is light."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 
 import numpy as np
 
@@ -21,21 +21,25 @@ from app.serving.options import (
     Selection,
 )
 from app.serving.predictions import Predictor
+from app.serving.ranking import Histories
 from app.serving.recommender import Recommender
 from app.serving.replies import Prediction, Preview, Recommendations, SimilarItems, SimilarUsers
 
 # Building this many entries, or looking up this many ids, takes about as long as a whole plain request.
 _LIGHT_ENTRIES = 100
 # A slice of a batch holds the interpreter lock for about a millisecond.
-_SLICE_ENTRIES = 300
+_SLICE_ENTRIES = 200
 _ONLY_USER = np.zeros(1, np.int32)
 
 
 async def recommend(recommender: Recommender, user: str | None, options: ListOptions) -> Recommendations:
-    def work(live: Live, connection: Connection, standing: Standing) -> Recommendations:
-        return Lister(live, options).answer([user], history_of(live, connection, standing))[0]
+    def read(live: Live, connection: Connection, standing: Standing) -> tuple[Live, Histories]:
+        return live, history_of(live, connection, standing)
 
-    return await recommender.run(work, user, light=_is_plain(options), model=options.model)
+    live, history = await recommender.run(read, user, light=True, model=options.model)
+    if _is_plain(options) and live.is_quick(options.model):
+        return await recommender.gathering.join(live, options, user, history)
+    return await recommender.in_thread(lambda: Lister(live, options).answer([user], history)[0])
 
 
 async def recommend_for_visit(recommender: Recommender, request: ListRequest) -> Recommendations:
@@ -47,14 +51,17 @@ async def recommend_for_visit(recommender: Recommender, request: ListRequest) ->
     return await recommender.run(work, request.user, light=light, model=request.model)
 
 
-async def recommend_batch(recommender: Recommender, request: BatchRequest) -> list[Recommendations]:
+async def recommend_batch(
+    recommender: Recommender, request: BatchRequest
+) -> AsyncIterator[list[Recommendations]]:
     lister = await recommender.run(lambda live, *_: Lister.among(live, request, request.candidates))
 
     def work(connection: Connection, users: Sequence[str]) -> list[Recommendations]:
         return lister.answer(users, histories_of(lister.live, connection, users))
 
     size = _SLICE_ENTRIES // max(request.n, 10) if _is_plain(request) else 1
-    return await recommender.in_slices(work, request.users, lister.batch_size(size))
+    async for replies in recommender.in_slices(work, request.users, lister.batch_size(size)):
+        yield replies
 
 
 async def predict(recommender: Recommender, query: PairQuery) -> Prediction:
@@ -65,7 +72,7 @@ async def predict(recommender: Recommender, query: PairQuery) -> Prediction:
     return await recommender.run(work, query.user, light=not query.explain, model=query.model)
 
 
-async def predict_batch(recommender: Recommender, request: PairsRequest) -> list[Prediction]:
+async def predict_batch(recommender: Recommender, request: PairsRequest) -> AsyncIterator[list[Prediction]]:
     predictor = await recommender.run(lambda live, *_: Predictor(live, request))
 
     def work(connection: Connection, places: Sequence[int]) -> list[Prediction]:
@@ -76,8 +83,9 @@ async def predict_batch(recommender: Recommender, request: PairsRequest) -> list
 
     # A user's pairs go together, so that each user is read and encoded about once.
     order = sorted(range(len(request.pairs)), key=lambda place: request.pairs[place].user)
-    predictions = await recommender.in_slices(work, order, 10 if request.explain else _SLICE_ENTRIES)
-    return [predictions[place] for place in np.argsort(order).tolist()]
+    slices = recommender.in_slices(work, order, 10 if request.explain else _SLICE_ENTRIES)
+    predictions = [prediction async for part in slices for prediction in part]
+    yield [predictions[place] for place in np.argsort(order).tolist()]
 
 
 async def similar_items(recommender: Recommender, item: str, options: Selection) -> SimilarItems:

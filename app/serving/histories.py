@@ -1,6 +1,7 @@
 """Users' histories as they are now: from the version if they have not changed since, and else from SQL."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 
@@ -54,7 +55,14 @@ def histories_of(live: Live, connection: Connection, users: Sequence[str]) -> Hi
     batches.append(folded(live, stored_log(live, connection, changed.tolist()), changed.tolist()).whole)
     order = np.cumsum(unchanged) - 1
     order[~unchanged] = unchanged.sum() + places
-    return Histories.of(_joined(batches).take(order), live.catalogue.n_trained)
+    indptr = offsets(np.concatenate([np.diff(batch.indptr) for batch in batches]))
+    return Histories.of(_concatenated(indptr, batches).take(order), live.catalogue.n_trained)
+
+
+def joined(live: Live, singles: Sequence[Histories]) -> Histories:
+    """One batch from batches of one."""
+    indptr = np.array([0, *accumulate(len(single.whole.items) for single in singles)], np.int64)
+    return Histories.of(_concatenated(indptr, [single.whole for single in singles]), live.catalogue.n_trained)
 
 
 def stored_log(live: Live, connection: Connection, keys: Sequence[int]) -> Log:
@@ -82,8 +90,6 @@ def _trained_rows(live: Live, keys: Ints) -> Ints:
     return rows_of(live.served.version.user_keys, keys) if live.served else np.full(len(keys), -1)
 
 
-def _joined(batches: Sequence[Profiles]) -> Profiles:
-    counts = np.concatenate([np.diff(batch.indptr) for batch in batches])
-    return Profiles(
-        offsets(counts), *map(np.concatenate, zip(*(batch[1:] for batch in batches), strict=True))
-    )
+def _concatenated(indptr: Ints, batches: Sequence[Profiles]) -> Profiles:
+    columns = zip(*(batch[1:] for batch in batches), strict=True)
+    return Profiles._make(map(frozen, (indptr, *map(np.concatenate, columns))))

@@ -3,7 +3,7 @@
 import asyncio
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -17,6 +17,7 @@ from app.db.serving import QuickReader, QuickReadFailed, Standing, glance
 from app.errors import Unavailable
 from app.service import Service
 from app.serving.follower import Follower
+from app.serving.gathering import Gathering
 from app.serving.live import Live
 from app.serving.warming import warm_up, warm_up_basics
 
@@ -40,6 +41,7 @@ class Recommender:
 
     def __init__(self, service: Service) -> None:
         self.ready = False
+        self.gathering = Gathering()
         self._database = service.database
         self._follower = Follower(service, warm_up)
         self._quick = QuickReader(service.database) if service.database.is_sqlite else None
@@ -87,23 +89,21 @@ class Recommender:
                 stamp, standing = glance(connection, user)
                 if stamp == live.stamp:
                     return work(live, connection, standing)
-        return await self._in_thread(partial(self._run, work, user))
+        return await self.in_thread(partial(self._run, work, user))
 
     async def in_slices(
         self, work: Callable[[Connection, Sequence[T]], list[R]], tasks: Sequence[T], size: int
-    ) -> list[R]:
+    ) -> AsyncIterator[list[R]]:
         """A slice at a time, each after the requests that are waiting, so that a batch holds nobody up."""
 
         def run(part: Sequence[T]) -> list[R]:
             with self._database.read() as connection:
                 return work(connection, part)
 
-        results: list[R] = []
         for start in range(0, len(tasks), size):
-            results += await self._in_thread(partial(run, tasks[start : start + size]))
-        return results
+            yield await self.in_thread(partial(run, tasks[start : start + size]))
 
-    async def _in_thread(self, work: Callable[[], T]) -> T:
+    async def in_thread(self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
     def _run(self, work: Work[T], user: str | None) -> T:

@@ -1,5 +1,6 @@
 """Runs every kernel of a version once, so that no request waits for one to be compiled or loaded."""
 
+import gc
 import time
 
 import numpy as np
@@ -43,3 +44,5 @@ def warm_up(live: Live) -> None:
     served.version.content.similar(0)
     served.version.validation.metrics(live.blends)
     Lister(live, ListOptions(n=2, diversity=0.5)).answer([None], Histories(trained, trained))
+    # numba's tables stay for good, and each full collection would hold requests up to scan them.
+    gc.freeze()

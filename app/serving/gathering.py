@@ -1,0 +1,54 @@
+"""Lists that are asked for at the same moment, with the same query, are scored together."""
+
+import asyncio
+from typing import NamedTuple
+
+from app.serving.histories import joined
+from app.serving.lists import Lister
+from app.serving.live import Live
+from app.serving.options import ListOptions
+from app.serving.ranking import Histories
+from app.serving.replies import Recommendations
+
+# Past this a batch saves little more, and holds a score of every item for each of its users.
+_MOST_USERS = 32
+
+
+class _Waiter(NamedTuple):
+    user: str | None
+    history: Histories
+    reply: asyncio.Future[Recommendations]
+
+
+class Gathering:
+    """A batch reads the items' vectors once for all its users. Nobody waits for one to fill: it is answered
+    at the event loop's next turn, so it has company only when the worker is busy."""
+
+    def __init__(self) -> None:
+        self._open: dict[tuple[int, int], list[_Waiter]] = {}
+
+    def join(
+        self, live: Live, options: ListOptions, user: str | None, history: Histories
+    ) -> asyncio.Future[Recommendations]:
+        # Routes give equal queries one object. The lister keeps both alive, so neither id can be reused.
+        key, loop = (id(live), id(options)), asyncio.get_running_loop()
+        waiters = self._open.get(key)
+        if waiters is None or len(waiters) == _MOST_USERS:
+            lister = Lister(live, options)
+            waiters = self._open[key] = []
+            loop.call_soon(self._answer, key, lister, waiters)
+        waiters.append(_Waiter(user, history, loop.create_future()))
+        return waiters[-1].reply
+
+    def _answer(self, key: tuple[int, int], lister: Lister, waiters: list[_Waiter]) -> None:
+        self._open.pop(key, None)
+        if not (waiters := [waiter for waiter in waiters if not waiter.reply.cancelled()]):
+            return
+        users, histories, replies = zip(*waiters, strict=True)
+        try:
+            batch = histories[0] if len(histories) == 1 else joined(lister.live, histories)
+            for reply, answer in zip(replies, lister.answer(users, batch), strict=True):
+                reply.set_result(answer)
+        except Exception as error:
+            for reply in replies:
+                reply.set_exception(error)
