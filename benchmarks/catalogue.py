@@ -77,7 +77,7 @@ def request_cost(medley):
 
 
 def _second_worker(medley, load):
-    """What the second of two workers adds to their PSS, which is its unshared memory; and the time to start."""
+    """A second worker's unshared memory, which is what it adds to the PSS, and the seconds to start."""
     started = time.perf_counter()
     with medley.serve(workers=2, trainer=False) as server:
         seconds = time.perf_counter() - started
