@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.datasets import hits_by_user, hold_out, ndcg, rmse
+from benchmarks.factors import myfm_1m, myfm_100k
 from benchmarks.harness import Peer, in_turn, show, timed
 from benchmarks.instance import instance
 from models.base import Run
@@ -116,4 +117,4 @@ def ranker_speed():
             )
 
 
-PARTS = [ratings, lists, events, ranker_speed]
+PARTS = [ratings, lists, events, ranker_speed, myfm_100k, myfm_1m]

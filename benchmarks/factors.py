@@ -6,6 +6,7 @@ import numpy as np
 
 from benchmarks.datasets import hold_out, rmse
 from benchmarks.harness import Peer, in_turn, show, timed
+from benchmarks.instance import instance
 from models.base import Run
 from models.factors.bayesian_mf import BayesianMFConfig
 from models.factors.mf import MFConfig
@@ -48,7 +49,7 @@ def mf_cornac():
 
 
 def _against_myfm(name, splits, rank):
-    """myFM is slow, so it runs once on each split."""
+    """myFM is slow, so it runs once on each split. Returns its seconds."""
 
     def ours(sweeps):
         config = BayesianMFConfig(sweeps=sweeps)
@@ -72,6 +73,7 @@ def _against_myfm(name, splits, rank):
             note = f"{sweeps} sweeps, {seconds:.2f} s, RMSE {error:.4f}"
             show("  time to reach the peer's RMSE", peer_seconds / seconds, at_least=20, unit="x", note=note)
             break
+    return peer_seconds
 
 
 def myfm_100k():
@@ -79,7 +81,12 @@ def myfm_100k():
 
 
 def myfm_1m():
-    _against_myfm("ml-1m", [hold_out("ml-1m", "tenth")], rank=32)
+    rows = hold_out("ml-1m", "tenth")
+    peer_seconds = _against_myfm("ml-1m", [rows], rank=32)
+    with instance(rows[0]) as medley:
+        seconds = np.median([timed(medley.run, "train")[0] for _ in range(3)])
+    note = f"{seconds:.1f} s against {peer_seconds:.0f} s"
+    show("medley train against one myFM fit, ml-1m", peer_seconds / seconds, at_least=5, unit="x", note=note)
 
 
 def accuracy():
