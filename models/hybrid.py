@@ -90,13 +90,6 @@ class Hybrid:
             add_standardised(model.score(model.encode(users)), weight, total)
         return total
 
-    def ranking_parts(self, users: Profiles, items: Ints, weights: Weights) -> dict[str, Floats]:
-        """Each member's share of `ranking_scores`, users by these items."""
-        return {
-            name: self.ranking_scores(users, {name: weight})[:, items]
-            for name, _, weight in self._weighted(weights)
-        }
-
     def _weighted(self, weights: Weights) -> list[tuple[str, Model[Any], float]]:
         return [(name, self.model(name), float(weight)) for name, weight in weights.items() if weight > 0]
 

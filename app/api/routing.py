@@ -26,7 +26,7 @@ class Route(APIRoute):
 
     @cached_property
     def method(self) -> str:
-        (method,) = self.methods or ()
+        (method,) = list(self.methods or ())
         return method
 
     @cached_property

@@ -33,12 +33,11 @@ def test_standardising_agrees_with_numpy_and_a_flat_row_adds_nothing():
     assert_array_equal(total[1], 1)
 
 
-def test_parts_sum_to_the_scores():
-    hybrid, users, items = trial().hybrid, trial().split.train.profiles.span(0, 4), np.array([5, 9])
-    parts = hybrid.ranking_parts(users, items, hybrid.learned.ranking)
-    assert_allclose(
-        sum(parts.values()), hybrid.ranking_scores(users, hybrid.learned.ranking)[:, items], atol=1e-5
-    )
+def test_the_blend_is_the_weighted_sum_of_its_members_alone():
+    hybrid, users = trial().hybrid, trial().split.train.profiles.span(0, 4)
+    weights = hybrid.learned.ranking
+    parts = (weight * hybrid.ranking_scores(users, {name: 1}) for name, weight in weights.items())
+    assert_allclose(sum(parts), hybrid.ranking_scores(users, weights), atol=1e-5)
 
 
 def test_predictions_are_clipped_and_lists_are_not():
