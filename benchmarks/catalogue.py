@@ -46,6 +46,16 @@ def _filtered(user, most):
     return f"/recommend/{user}?filter={quote(json.dumps(conditions))}"
 
 
+def _burst(measure):
+    """The median of several, after a pause in which the other side's threads stop spinning."""
+
+    def median():
+        time.sleep(0.3)
+        return statistics.median(measure() for _ in range(15))
+
+    return median
+
+
 def request_cost(medley):
     with Service.open(medley.settings) as service:
         live = open_live(service)
@@ -64,7 +74,9 @@ def request_cost(medley):
             "the usual filter": lambda user: _filtered(user, 50),
             "a filter not seen before": lambda user: _filtered(user, 50 + user / 100),
         }.items():
-            ours, theirs, ratio = in_turn(lambda path=path: seconds(path(next(users))), one_pass, rounds=31)
+            ours, theirs, ratio = in_turn(
+                _burst(lambda path=path: seconds(path(next(users)))), _burst(one_pass), rounds=5
+            )
             note = f"{ours * 1e3:.1f} and {theirs * 1e3:.1f} ms"
             show(f"a list with {label}, over one numpy pass", 1 / ratio, at_most=2, unit="x", note=note)
 

@@ -21,6 +21,8 @@ T = TypeVar("T")
 _SAFE_FASTMATH = {"reassoc", "contract", "arcp", "nsz"}
 # Rows differ widely in cost, so each thread takes several chunks.
 _CHUNKS_PER_THREAD = 8
+# A pass over memory gains little from more.
+_MOST_FOR_A_REQUEST = 4
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
@@ -46,8 +48,8 @@ def _blas() -> Any:
 
 
 @cache
-def _pool(threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, thread_name_prefix="kernel")
+def _pool(threads: int, name: str = "kernel") -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, thread_name_prefix=name)
 
 
 def serial_blas() -> AbstractContextManager[object]:
@@ -75,4 +77,17 @@ def in_chunks(work: Callable[..., object], count: int, threads: int, *arguments:
         return
     edges = [count * chunk // chunks for chunk in range(chunks + 1)]
     for future in [_pool(threads).submit(work, start, stop, *arguments) for start, stop in pairwise(edges)]:
+        future.result()
+
+
+def on_all_cores(work: Callable[[slice], object], count: int) -> None:
+    """Call `work` on equal slices of `range(count)`, to shorten one long step of a request.
+
+    It has threads of its own, so it may be called from any other.
+    """
+    threads = min(available_threads(), _MOST_FOR_A_REQUEST)
+    own, *others = (slice(count * part // threads, count * (part + 1) // threads) for part in range(threads))
+    futures = [_pool(threads, "request").submit(work, part) for part in others]
+    work(own)
+    for future in futures:
         future.result()

@@ -8,13 +8,15 @@ import numpy as np
 
 from models.arrays import Floats, Ints, frozen
 from models.base import Model, Side
-from models.parallel import kernel
+from models.parallel import kernel, on_all_cores
 from models.profiles import Profiles
 
 # A model with offsets stores a user as [offset, 1, taste...] and an item as [1, offset, taste...].
 USER_OFFSET, ITEM_OFFSET, OFFSET_COLUMNS = 0, 1, 2
 # From this many users, copying the chosen items' vectors for BLAS costs less than it saves.
 _BATCH = 4
+# Reading this many numbers takes one core about a millisecond, and waking another a tenth of that.
+_LONG_PASS = 2**23
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,10 @@ class VectorModel(Model[Floats]):
         return vectors
 
     def score(self, users: Floats, items: Ints | None = None) -> Floats:
+        if items is None and len(users) == 1 and self.item_vectors.size >= _LONG_PASS:
+            vectors, scores = self.item_vectors, np.empty((1, len(self.item_vectors)), np.float32)
+            on_all_cores(lambda part: np.dot(vectors[part], users[0], out=scores[0, part]), len(vectors))
+            return scores
         if items is None:
             return users.dot(self.item_vectors.T)  # type: ignore[no-any-return]
         if len(users) >= _BATCH:

@@ -117,3 +117,11 @@ def test_progress_rises_and_can_cancel_the_fit(config):
         config.fit(fitted(config)[0], Run(progress=progress))
     assert len(shares) > 5
     assert shares == sorted(shares)
+
+
+def test_a_long_pass_on_all_cores_gives_the_same_scores(config, monkeypatch):
+    data, model = fitted(config)
+    user = model.encode(data.profiles.span(7, 8))
+    expected = model.score(user)
+    monkeypatch.setattr("models.factors.vectors._LONG_PASS", 0)
+    assert_allclose(model.score(user), expected, rtol=1e-5)
