@@ -10,7 +10,7 @@ from app.db.bulk import among, insert_rows, upsert_rows
 from app.db.counts import Counts
 from app.db.keys import take_keys
 from app.db.state import advance_catalogue, count_changes
-from app.db.tables import SIDES, items, tombstones
+from app.db.tables import SIDES, tombstones
 from app.errors import Invalid
 from app.records import MAX_ATTRIBUTES, Item, ItemFields, Side, User, UserFields
 
@@ -31,11 +31,6 @@ def upsert_items(connection: Connection, records: Sequence[Item], replace: bool 
 def upsert_users(connection: Connection, records: Sequence[User], replace: bool = False) -> Counts:
     """Change the fields and attribute keys that are set; with `replace`, clear the others."""
     return _upsert(connection, "user", records, replace)
-
-
-def items_changed_since(connection: Connection, revision: int) -> Sequence[Any]:
-    """The items that were created or changed after that revision of the state, in no set order."""
-    return connection.execute(select(items).where(items.c.revision > revision)).all()
 
 
 def tombstones_since(connection: Connection, side: Side, revision: int = 0) -> Sequence[Any]:

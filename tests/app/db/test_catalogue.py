@@ -1,8 +1,9 @@
-from app.db.catalogue import items_changed_since, tombstones_since, upsert_items, upsert_users
+from app.db.catalogue import tombstones_since, upsert_items, upsert_users
 from app.db.counts import Counts
 from app.db.feedback import write_feedback
 from app.db.graphs import upsert_edges
 from app.db.removal import delete_item, erase_user
+from app.db.serving import changed_items
 from app.db.state import read_state
 from app.records import Edge, FeedbackRow, Item, User
 
@@ -15,10 +16,10 @@ def test_a_worker_fetches_only_what_changed(database):
         write_feedback(connection, [FeedbackRow(user="ann", item=name) for name in "ad"])
         delete_item(connection, "c")
         state = read_state(connection)
-        assert {item.id for item in items_changed_since(connection, seen)} == {"b", "d"}
+        assert {item.id for item in changed_items(connection, seen)} == {"b", "d"}
         assert [stone.key for stone in tombstones_since(connection, "item", seen)] == [3]
         assert state.catalogue_revision == state.revision
-        assert not items_changed_since(connection, state.revision)
+        assert not list(changed_items(connection, state.revision))
         assert not tombstones_since(connection, "item", state.revision)
 
 
@@ -48,7 +49,7 @@ def test_awkward_text_survives_every_size_of_batch_and_a_repeat_changes_nothing(
                 ]
                 seen = read_state(connection).revision
                 assert upsert_items(connection, records).unchanged == 0
-                rows = items_changed_since(connection, seen)
+                rows = changed_items(connection, seen)
                 assert [(row.title, row.attributes) for row in rows] == [(title, attributes)] * size
                 state = read_state(connection)
                 assert upsert_items(connection, records) == Counts(unchanged=size)
