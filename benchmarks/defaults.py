@@ -1,6 +1,7 @@
 """The default configuration against tuned peers. Accuracy is measured through the `medley` command."""
 
 import io
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,8 @@ from benchmarks.factors import myfm_1m, myfm_100k
 from benchmarks.harness import Peer, in_turn, show, timed
 from benchmarks.instance import instance
 from models.base import Run
-from models.registry import KINDS
+from models.factors.implicit_als import ImplicitAlsConfig
+from models.linear.ease import EaseConfig
 from models.top import top_items
 
 # myFM 0.4.0: Bayesian SVD++, rank 10 (32 on ml-1m), 200 sweeps.
@@ -89,32 +91,24 @@ def events():
 
 
 def ranker_speed():
+    """Each kind with its defaults, and `ease` also at half its size, which is enough to reach the peer."""
     train, test = hold_out("ml-1m", "fifth")
     data, hits = train.dataset(), hits_by_user(train, test, 4)
+
+    def compare(label, config):
+        theirs = partial(peer.call, "defaults.irspack", config.kind, IRSPACK_SETTINGS[config.kind], train, 4)
+        model = config.fit(data, Run())
+        lists = top_items(model.score(model.encode(data.profiles)), 10, data.profiles)
+        to_reach = round(ndcg(theirs(lists=True)[1], hits), 4)
+        show(f"nDCG@10 of {label}, ml-1m, against irspack's", ndcg(lists, hits), at_least=to_reach)
+        seconds, peer_seconds, ratio = in_turn(lambda: timed(config.fit, data, Run())[0], lambda: theirs()[0])
+        note = f"{peer_seconds:.2f} s and {seconds:.2f} s"
+        show("  irspack's fit time over ours", ratio, at_least=2, unit="x", note=note)
+
     with Peer() as peer:
-        for kind, settings in IRSPACK_SETTINGS.items():
-            model = KINDS[kind]().fit(data, Run())
-            lists = top_items(model.score(model.encode(data.profiles)), 10, data.profiles)
-            to_reach = ndcg(peer.call("defaults.irspack", kind, settings, train, 4, lists=True)[1], hits)
-            show(
-                f"nDCG@10 of {kind} alone, ml-1m, against irspack's",
-                ndcg(lists, hits),
-                at_least=round(to_reach, 4),
-            )
-            ours, theirs, ratio = in_turn(
-                lambda kind=kind: timed(KINDS[kind]().fit, data, Run())[0],
-                lambda kind=kind, settings=settings: peer.call("defaults.irspack", kind, settings, train, 4)[
-                    0
-                ],
-                warm_up=False,
-            )
-            show(
-                "  irspack's fit time over ours",
-                ratio,
-                at_least=2,
-                unit="x",
-                note=f"{theirs:.2f} s and {ours:.2f} s",
-            )
+        compare("implicit_als", ImplicitAlsConfig())
+        compare("ease", EaseConfig())
+        compare("ease on half the items", EaseConfig(items=data.n_items // 2))
 
 
 PARTS = [ratings, lists, events, ranker_speed, myfm_100k, myfm_1m]

@@ -15,8 +15,8 @@ from app.service import Service
 from app.training.worker import Worker, WorkerDied
 
 POLL_SECONDS = 0.2
-# A fit yields to requests. An import does not, since it holds the lock that their writes wait for.
-_NICENESS: dict[Lane, int] = {"fits": 5, "imports": 0}
+# Jobs yield to requests, but only so far: an import holds the lock that their writes wait for.
+_NICENESS = 5
 # A new worker takes a second or two to start, so one that has stayed small is kept for a while.
 _WORKER_IDLE_SECONDS = 30.0
 _SMALL_WORKER_BYTES = 2**29
@@ -61,7 +61,7 @@ class Runner:
     def _run(self, job: Job, watch: Callable[[Job], None]) -> Job:
         if not (self._worker and self._worker.is_alive):
             self.close()
-            self._worker = Worker(self._service.settings, _NICENESS[self._lane], self._quiet)
+            self._worker = Worker(self._service.settings, _NICENESS, self._quiet)
         outcome, died = None, False
         try:
             outcome = self._follow(self._worker, job, watch)
