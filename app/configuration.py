@@ -8,7 +8,8 @@ from pydantic import Field, SerializerFunctionWrapHandler, ValidationError, fiel
 from app.errors import Invalid, field_path
 from app.filters import Filter
 from app.records import Name
-from models.plan import Members, Plan, Strict
+from models.base import Strict
+from models.plan import Members, Plan
 
 MAX_EVENT_RULES = 100
 

@@ -18,7 +18,8 @@ from pydantic import (
     WrapValidator,
 )
 
-from models.plan import MAX_RATING, Strict
+from models.base import Strict
+from models.plan import MAX_RATING
 
 Side = Literal["user", "item"]
 Graph = Literal["trust", "links"]

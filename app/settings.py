@@ -29,6 +29,11 @@ class Settings(BaseSettings):
     max_upload_size: ByteSize = ByteSize(4 * 2**30)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
+    @classmethod
+    def isolated(cls, data_dir: Path) -> "Settings":
+        """For generated rows. The environment is not read, since it may name a real database."""
+        return cls.model_construct(data_dir=data_dir, log_level="warning")
+
     @property
     def has_key(self) -> bool:
         return self.admin_key is not None or self.api_key is not None

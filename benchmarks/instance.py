@@ -18,8 +18,7 @@ from tests.support.servers import MEDLEY, running, serve
 class Instance:
     def __init__(self, folder):
         self.folder = Path(folder)
-        # Not from the environment, which may name a real database.
-        self.settings = Settings.model_construct(data_dir=self.folder / "data", log_level="warning")
+        self.settings = Settings.isolated(self.folder / "data")
 
     def run(self, *arguments):
         """The standard output of `medley ARGUMENTS`."""

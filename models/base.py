@@ -57,10 +57,14 @@ class Run:
         return {**vars(self), "progress": ignore_progress}
 
 
-class Config(BaseModel, ABC):
-    """A kind's parameters. None means "choose from the data"; a fitted model's config has it filled in."""
+class Strict(BaseModel):
+    """Refuses unknown keys, NaN and infinity."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Config(Strict, ABC):
+    """A kind's parameters. None means "choose from the data"; a fitted model's config has it filled in."""
 
     tasks: ClassVar[frozenset[Task]]
     personal: ClassVar[bool] = True  # whether users get different lists

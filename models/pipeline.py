@@ -11,7 +11,7 @@ from models.baselines.item_mean import ItemMeanConfig
 from models.baselines.popular import PopularConfig, TrendingConfig
 from models.dataset import Dataset, Observations
 from models.defaults import default_members
-from models.evaluation.splits import Split, split
+from models.evaluation.splits import Split
 from models.hybrid import Blends, Hybrid
 from models.plan import Plan
 from models.profiles import Profiles
@@ -46,13 +46,6 @@ class Trial:
         evaluation = plan.evaluation.model_copy(update={"split": self.split.protocol})
         members = {name: model.config for name, model in self.hybrid.members.items()}
         return plan.model_copy(update={"evaluation": evaluation, "models": members})
-
-
-def train(observations: Observations, plan: Plan, run: Run, mapper: Mapper = map) -> tuple[Hybrid, Profiles]:
-    """Both fits, for a caller that needs nothing of the first."""
-    held = split(observations, plan, run.threads)
-    trial = first_fit(held, plan.models, run.part(0, 0.5), mapper)
-    return second_fit(observations, trial.resolved(plan), trial.hybrid.learned, run.part(0.5, 1), mapper)
 
 
 def first_fit(held: Split, members: Mapping[str, Config] | None, run: Run, mapper: Mapper = map) -> Trial:

@@ -2,8 +2,9 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
+from models.base import Strict
 from models.feedback import Feedback
 from models.registry import MemberConfig
 
@@ -14,12 +15,6 @@ SplitName = Literal["auto", "random", "time", "latest"]
 Rating = Annotated[float, Field(ge=-MAX_RATING, le=MAX_RATING)]
 MemberName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}$")]
 Members = Annotated[dict[MemberName, MemberConfig], Field(min_length=1, max_length=MAX_MEMBERS)]
-
-
-class Strict(BaseModel):
-    """Refuses unknown keys, NaN and infinity."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
 
 class Evaluation(Strict):

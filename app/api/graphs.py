@@ -11,7 +11,7 @@ from app.db.counts import Counts
 from app.db.graphs import delete_edge, upsert_edges
 from app.db.listing import EdgePage, page_edges
 from app.records import Edge, Graph, UrlId
-from models.plan import Strict
+from models.base import Strict
 
 router = create_router("graphs")
 

@@ -13,7 +13,7 @@ from app.db.catalogue import upsert_items
 from app.db.counts import Counts
 from app.db.keys import require_key
 from app.records import Id, Item, ItemFields, Name, UrlId
-from models.plan import Strict
+from models.base import Strict
 
 router = create_router("items")
 

@@ -14,7 +14,7 @@ from app.db.feedback import FeedbackCounts, write_feedback
 from app.db.listing import FeedbackPage, Kind, page_feedback
 from app.db.removal import Deleted, delete_feedback
 from app.records import FeedbackRow, UrlId
-from models.plan import Strict
+from models.base import Strict
 
 router = create_router("ratings")
 

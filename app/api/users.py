@@ -13,7 +13,7 @@ from app.db.counts import Counts
 from app.db.keys import require_key
 from app.db.removal import erase_user
 from app.records import Id, Name, User, UserFields
-from models.plan import Strict
+from models.base import Strict
 
 router = create_router("users")
 

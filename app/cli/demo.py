@@ -21,8 +21,7 @@ def demo(port: Annotated[int, typer.Option(min=1, max=65535, help="The port to l
     from app.settings import Settings
     from app.training.command import train_now
 
-    # The environment is not read: it may name a real database, which generated rows must never reach.
-    settings = Settings.model_construct(data_dir=FOLDER.resolve(), log_level="warning")
+    settings = Settings.isolated(FOLDER.resolve())
     with Service.open(settings) as service:
         store_sample(service.database)
         with service.database.read() as connection:

@@ -23,10 +23,9 @@ _CONFIGURATIONS: tuple[dict[str, Any], ...] = (
 
 
 def rehearse() -> None:
-    # The environment is not read: it may name a real database, which generated rows must never reach.
     with (
         TemporaryDirectory() as folder,
-        Service.open(Settings.model_construct(data_dir=Path(folder), log_level="warning")) as service,
+        Service.open(Settings.isolated(Path(folder))) as service,
     ):
         configure_logs(service.settings)
         store_sample(service.database)

@@ -6,7 +6,8 @@ from pydantic import ConfigDict, Field, Json, model_validator
 
 from app.filters import Filter
 from app.records import MAX_BATCH, Id, Name, Timestamp
-from models.plan import MAX_MEMBERS, MAX_RATING, MemberName, Strict
+from models.base import Strict
+from models.plan import MAX_MEMBERS, MAX_RATING, MemberName
 
 MAX_N = 1_000
 MAX_OFFSET = 100_000

@@ -16,7 +16,8 @@ from app.db.jobs import Job
 from app.db.state import State, read_state
 from app.db.tallies import feedback_totals
 from app.db.versions import Trigger, VersionRow
-from models.plan import Plan, Strict
+from models.base import Strict
+from models.plan import Plan
 
 Retraining = Literal["automatic", "paused", "disabled"]
 

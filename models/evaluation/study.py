@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, ValidationError, model_validator
 
-from models.base import Config, Task
+from models.base import Config, Strict, Task
 from models.evaluation.tallies import EDGES
 from models.feedback import Feedback
-from models.plan import Members, Plan, Rating, SplitName, Strict
+from models.plan import Members, Plan, Rating, SplitName
 from models.registry import KINDS
 from models.validation import LIST_LENGTH
 

@@ -10,11 +10,16 @@ from models.baselines.item_mean import ItemMean, ItemMeanConfig
 from models.evaluation.metrics import ndcg
 from models.evaluation.splits import split
 from models.hybrid import Blends, add_standardised
-from models.pipeline import first_fit, train
+from models.pipeline import first_fit, second_fit
 from models.plan import Plan
 from models.top import top_items
 from models.weights import learn_weights
 from tests.support.planted import from_rows, planted
+
+
+def train(observations, plan, run):
+    first = first_fit(split(observations, plan), plan.models, run)
+    return second_fit(observations, first.resolved(plan), first.hybrid.learned, run)
 
 
 @cache
