@@ -1,17 +1,20 @@
 """`Q = (I + Z'Z)^-1` for a sparse Z, a block of rows at a time, by inverting whichever side is shorter."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from models.arrays import Floats, Sparse
 from models.base import FitError
-from models.parallel import in_chunks, kernel, map_in_threads
+from models.parallel import in_chunks, kernel, map_in_threads, serial_blas
 
 BLOCK = 64
 # A step of a sparse product takes about as long as this many of LAPACK's.
 _SPARSE_STEP = 40
+# LAPACK's last bit depends on its threads. Up to this side they would save only milliseconds.
+_LARGEST_SERIAL = 1_000
 
 
 class Inverse(NamedTuple):
@@ -49,10 +52,11 @@ def _invert_gram(vectors: Sparse, transposed: Sparse, threads: int) -> Floats:
     matrix = np.zeros((size, size), np.float32)
     in_chunks(_lower_gram, size, threads, vectors, transposed, matrix)
     # The lower triangle in C order is the upper in LAPACK's, so nothing is copied.
-    factor, failed = spotrf(matrix.T, overwrite_a=True, clean=False)
-    if failed:
-        raise FitError("ease could not invert its matrix; raise its regularization")
-    inverse: Floats = spotri(factor, overwrite_c=True)[0].T
+    with serial_blas() if size <= _LARGEST_SERIAL else nullcontext():
+        factor, failed = spotrf(matrix.T, overwrite_a=True, clean=False)
+        if failed:
+            raise FitError("ease could not invert its matrix; raise its regularization")
+        inverse: Floats = spotri(factor, overwrite_c=True)[0].T
     in_chunks(_mirror, -(-size // BLOCK), threads, inverse)
     return inverse
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
+from threadpoolctl import threadpool_limits
 
 from models.base import Run
 from models.linear.ease import EaseConfig
@@ -27,6 +28,14 @@ def test_the_weights_are_the_closed_form(shape, penalties):
     data = dataset(planted(*shape))
     given = dict(zip(("regularization", "dropout", "activity_discount"), penalties, strict=True))
     assert_allclose(table(data, kept=1000, **given), ease_by_numpy(data, *penalties), atol=2e-5)
+
+
+def test_a_small_catalogue_gets_the_same_bits_on_any_number_of_threads():
+    data = dataset(planted())
+    usual = table(data)
+    for threads in (1, 2):
+        with threadpool_limits(threads, user_api="blas"):
+            assert_array_equal(table(data), usual)
 
 
 def test_pruning_keeps_each_items_largest_weights():
