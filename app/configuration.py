@@ -8,8 +8,8 @@ from pydantic import Field, SerializerFunctionWrapHandler, ValidationError, fiel
 from app.errors import Invalid, field_path
 from app.filters import Filter
 from app.records import Name
-from models.base import Strict
-from models.plan import Members, Plan
+from models.strict import Strict
+from models.training.plan import Members, Plan
 
 MAX_EVENT_RULES = 100
 
@@ -39,7 +39,7 @@ class Retrain(Strict):
     """How long after a user is erased the versions and files that hold their rows may remain."""
 
 
-_GLANCE = EventRule(weight=0.25, seen=False)
+_BROWSING = EventRule(weight=0.25, seen=False)
 _UNLISTED = EventRule()
 
 
@@ -47,7 +47,7 @@ class Configuration(Plan):
     """What to train, how to read rows, what every list leaves out, and when to retrain."""
 
     events: Annotated[dict[Name, EventRule], Field(max_length=MAX_EVENT_RULES)] = Field(
-        {"view": _GLANCE, "click": _GLANCE}
+        {"view": _BROWSING, "click": _BROWSING}
     )
     """An event that is not listed has weight 1 and counts as seen."""
     default_filter: Filter | None = None

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, SerializerFunctionWrapHandler, StrictBool, model_serializer, model_validator
 
 from app.records import MAX_LIST_LENGTH, Name, Number, Text, one_message
-from models.base import Strict
+from models.strict import Strict
 
 MAX_CONDITIONS = 32
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import orjson
 
-from models.arrays import Bools, Floats, Ints, offsets
+from models.kernels.arrays import Bools, Floats, Ints, offsets
 
 # A filter names an item's categories as if they were an attribute.
 CATEGORIES = "categories"

@@ -18,11 +18,12 @@ from pydantic import (
     WrapValidator,
 )
 
-from models.base import Strict
-from models.plan import MAX_RATING
+from models.data.spec import MAX_RATING
+from models.strict import Strict
 
 Side = Literal["user", "item"]
 Graph = Literal["trust", "links"]
+SIDE_OF: dict[Graph, Side] = {"trust": "user", "links": "item"}
 
 MAX_BATCH = 10_000
 MAX_ID_LENGTH = 255

@@ -5,10 +5,10 @@ from itertools import product
 
 import numpy as np
 
-from app.db.catalogue import upsert_items
-from app.db.database import Database
-from app.db.feedback import write_feedback
-from app.db.tallies import feedback_totals
+from app.db.core.database import Database
+from app.db.counters import feedback_totals
+from app.db.writes.catalogue import upsert_items
+from app.db.writes.feedback import write_feedback
 from app.records import FeedbackRow, Item
 
 _USERS = 600

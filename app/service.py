@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
-from app.db.database import Database
-from app.db.imports import merge_pending
+from app.db.control.imports import merge_pending
+from app.db.core.database import Database
 from app.errors import Unavailable
 from app.settings import Settings
 
@@ -38,9 +38,9 @@ class Service:
     def finish_imports(self) -> None:
         """Store the rest of any import whose process died after accepting it."""
         if merge_pending(self.database):
-            from app.ingest.merging import finish_accepted_imports
+            from app.ingest.load.merging import finish_accepted_imports
 
-            finish_accepted_imports(self)
+            finish_accepted_imports(self.database)
 
     def close(self) -> None:
         self.database.close()

@@ -9,7 +9,7 @@ from urllib.parse import quote
 import numpy as np
 import pandas as pd
 
-from app.db.serving import list_users
+from app.db.reads.serving import list_users
 from app.service import Service
 from app.serving.bulk import open_live
 from benchmarks import serving
@@ -61,7 +61,7 @@ def request_cost(medley):
         live = open_live(service)
         with service.database.read() as connection:
             users = map(int, list_users(connection))
-    members = [live.served.hybrid.model(name) for name, weight in live.blends.ranking.items() if weight]
+    members = [live.loaded.hybrid.model(name) for name, weight in live.blends.ranking.items() if weight]
     tables = [member.item_vectors for member in members if isinstance(member, VectorModel)]
 
     def one_pass():

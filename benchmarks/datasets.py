@@ -46,14 +46,14 @@ class Rows(NamedTuple):
         return self.take(~held), self.take(held)
 
     def observations(self):
-        from models.dataset import Observations
-        from models.feedback import Log
+        from models.data.dataset import Observations
+        from models.data.interactions import Interactions
 
-        return Observations(Log.of(*self[:4]), *self.shape)
+        return Observations(Interactions.of(*self[:4]), *self.shape)
 
     def dataset(self, **plan):
-        from models.parallel import available_threads
-        from models.plan import Plan
+        from models.kernels.parallel import available_threads
+        from models.training.plan import Plan
 
         return self.observations().dataset(Plan(**plan), threads=available_threads())
 

@@ -13,7 +13,7 @@ from benchmarks.instance import instance
 from models.base import Run
 from models.factors.implicit_als import ImplicitAlsConfig
 from models.linear.ease import EaseConfig
-from models.top import top_items
+from models.pipeline.top import top_items
 
 # myFM 0.4.0: Bayesian SVD++, rank 10 (32 on ml-1m), 200 sweeps.
 MYFM_RMSE = {"ml-1m": 0.8190, "ml-latest-small": 0.8209, "movietweetings": 1.5219, "filmtrust": 0.7630}

@@ -11,11 +11,11 @@ from models.base import Run
 from models.evaluation.comparison import compare
 from models.evaluation.folds import Folds
 from models.evaluation.report import build_report
-from models.evaluation.splits import split
 from models.evaluation.study import Study
-from models.pipeline import first_fit
-from models.plan import Plan
-from models.tuning import tune
+from models.training.fits import first_fit
+from models.training.plan import Plan
+from models.training.splits import split
+from models.training.tuning import tune
 
 _BATCH = 500
 # The data set, the split, and the lowest rating that is a hit.

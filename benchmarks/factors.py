@@ -8,15 +8,15 @@ from benchmarks.datasets import hold_out, rmse
 from benchmarks.harness import Peer, in_turn, show, timed
 from benchmarks.instance import instance
 from models.base import Run
-from models.factors.bayesian_mf import BayesianMFConfig
+from models.factors.bayesian.model import BayesianMFConfig
 from models.factors.mf import MFConfig
-from models.parallel import available_threads
+from models.kernels.parallel import available_threads
 
 SETS = ("ml-1m", "ml-latest-small", "movietweetings", "filmtrust", "epinions", "jester")
 
 
 def _error(model, data, users, test):
-    return rmse(data.rules.clip(model.predict(model.encode(users), test.users, test.items)), test)
+    return rmse(data.spec.clip(model.predict(model.encode(users), test.users, test.items)), test)
 
 
 def _fit(config, train, test):
@@ -115,7 +115,7 @@ def fold_in():
         train, test = hold_out(name, "tenth")
         data, config = train.dataset(), BayesianMFConfig()
         fresh, new = config.fit(data, Run()), test.users % 10 < 5
-        folded = data.rules.clip(sum(_folded(config, train, test, turn) for turn in range(5)))
+        folded = data.spec.clip(sum(_folded(config, train, test, turn) for turn in range(5)))
         for label, asked in (("new", new), ("changed", ~new)):
             rows = test.take(asked)
             loss = rmse(folded[asked], rows) / _error(fresh, data, data.profiles, rows) - 1

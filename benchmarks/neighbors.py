@@ -22,7 +22,7 @@ def _fit_and_predict(config, train, test):
     data = train.dataset()
     fit_seconds, model = timed(config.fit, data, Run())
     seconds, predicted = timed(lambda: model.predict(model.encode(data.profiles), test.users, test.items))
-    return fit_seconds, seconds, rmse(data.rules.clip(predicted), test)
+    return fit_seconds, seconds, rmse(data.spec.clip(predicted), test)
 
 
 def _race(config, peer_call):

@@ -30,9 +30,9 @@ def overhead():
 def applications():
     from fastapi import APIRouter, FastAPI, Response
 
-    from app.api.access import Gate
-    from app.api.observer import Observer
-    from app.api.routing import create_router
+    from app.api.http.access import Authenticator
+    from app.api.http.observer import Observer
+    from app.api.http.routing import create_router
     from app.logs import configure_logs
     from app.settings import Settings
 
@@ -46,7 +46,7 @@ def applications():
     settings = Settings(admin_key="a" * 48, api_key="k" * 48, log_level="info")
     configure_logs(settings)
     wrapped = application(create_router("benchmark"))
-    wrapped.state.gate = Gate(settings)
+    wrapped.state.gate = Authenticator(settings)
     wrapped.add_middleware(Observer)
     return application(APIRouter()), wrapped
 

@@ -7,10 +7,10 @@ from contextlib import ExitStack, contextmanager, redirect_stdout
 
 import numpy as np
 
-from app.db.serving import list_users
+from app.db.reads.serving import list_users
 from app.service import Service
 from app.serving import bulk
-from app.serving.lists import Lister
+from app.serving.lists.lister import Lister
 from app.serving.options import ListOptions
 from benchmarks import datasets
 from benchmarks.generator import generate
@@ -157,9 +157,9 @@ def fold_in():
         medley.run("train")
         medley.run("import", "ratings", train.take(late).write(medley.folder / "late.csv"))
         with medley.serve(trainer=False) as server:
-            folded = list(errors(server.client))
+            aggregated = list(errors(server.client))
             medley.run("train")
-            for label, ours, retrained in zip(groups, folded, errors(server.client), strict=True):
+            for label, ours, retrained in zip(groups, aggregated, errors(server.client), strict=True):
                 note, excess = f"{ours:.4f} and {retrained:.4f}", 100 * (ours / retrained - 1)
                 show(f"RMSE of {label}, above a retrain's", excess, at_most=1, unit="%", note=note)
 
@@ -206,7 +206,7 @@ def everyone():
             "serving.fit",
             rows.users,
             rows.items,
-            lister.live.served.hybrid.model("implicit_als").config.factors,
+            lister.live.loaded.hybrid.model("implicit_als").config.factors,
         )
         with service.database.read() as connection:
             users = list_users(connection)

@@ -6,9 +6,9 @@ import numpy as np
 import orjson
 from pydantic import SecretStr
 
-from app.db.catalogue import upsert_items
-from app.db.feedback import merge_ratings
 from app.db.keys import ensure_keys
+from app.db.writes.catalogue import upsert_items
+from app.db.writes.feedback import merge_ratings
 from app.records import MAX_BATCH, SECOND, Item
 from app.service import Service
 from benchmarks.generator import generate

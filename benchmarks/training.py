@@ -10,21 +10,21 @@ from pathlib import Path
 import numpy as np
 
 from app.configuration import Configuration
-from app.db.feedback import merge_ratings
-from app.db.histories import read_log
 from app.db.keys import ensure_keys
-from app.db.snapshot import read_snapshot
+from app.db.reads.histories import read_interactions
+from app.db.reads.snapshot import read_snapshot
+from app.db.writes.feedback import merge_ratings
 from app.records import SECOND
 from app.service import Service
-from app.training.gate import measure_gains, objection
+from app.versions.gate import measure_gains, objection
 from benchmarks.datasets import load
 from benchmarks.generator import generate
 from benchmarks.harness import show, timed
 from benchmarks.instance import instance
 from models.base import Run
-from models.evaluation.splits import split
-from models.pipeline import first_fit
-from models.plan import Plan
+from models.training.fits import first_fit
+from models.training.plan import Plan
+from models.training.splits import split
 from tests.support.databases import PostgresServer, find_postgres, settings_for
 from tests.support.servers import wait_for
 
@@ -53,7 +53,9 @@ def _time_reading(label, url, rows):
         for size in (5, 200):
             user = int(np.abs(np.bincount(rows.users) - size).argmin()) + 1
             with service.database.read() as connection:
-                times = [timed(read_log, connection, [user], rows.item_ids, events)[0] for _ in range(500)]
+                times = [
+                    timed(read_interactions, connection, [user], rows.item_ids, events)[0] for _ in range(500)
+                ]
             show(f"{label}: one user's {size} ratings", 1e6 * statistics.median(times), unit=" µs")
 
 

@@ -1,8 +1,8 @@
-"""Alembic's entry point. `app.db.schema` hands over a connection that already holds the lock."""
+"""Alembic's entry point. `app.db.core.schema` hands over a connection that already holds the lock."""
 
 from alembic import context
 
-from app.db.schema import VERSION_TABLE
+from app.db.core.schema import VERSION_TABLE
 from app.db.tables import metadata
 
 context.configure(

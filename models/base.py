@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
 
-from models.arrays import Floats, Ints, frozen
-from models.dataset import Dataset, Pairs
-from models.parallel import available_threads
-from models.profiles import Profiles
+from models.data.dataset import Dataset, Pairs
+from models.data.profiles import Profiles
+from models.kernels.arrays import Floats, Ints, frozen
+from models.kernels.parallel import available_threads
+from models.strict import Strict
 
 Task = Literal["rating", "ranking"]
 Side = Literal["users", "items"]
@@ -57,17 +57,14 @@ class Run:
         return {**vars(self), "progress": ignore_progress}
 
 
-class Strict(BaseModel):
-    """Refuses unknown keys, NaN and infinity."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
-
-
 class Config(Strict, ABC):
     """A kind's parameters. None means "choose from the data"; a fitted model's config has it filled in."""
 
     tasks: ClassVar[frozenset[Task]]
     personal: ClassVar[bool] = True  # whether users get different lists
+    # The sides for which its similarity measures how alike two rows are as a whole. A regression gives what
+    # one item adds to all the others, and a model of ratings ignores who chose what, so neither does.
+    best_at_comparing: ClassVar[frozenset[Side]] = frozenset()
     # Parameters that only change how a profile is read. Members that differ in nothing else share one fit.
     view_parameters: ClassVar[frozenset[str]] = frozenset()
 
@@ -86,6 +83,8 @@ class Model(ABC, Generic[Q]):
     from any thread, and finite for every profile (an empty one too) and every item of the data set.
     """
 
+    same_for_everyone: ClassVar[bool] = False  # whether its scores ignore the user altogether
+
     config: Config
 
     def __post_init__(self) -> None:
@@ -101,6 +100,10 @@ class Model(ABC, Generic[Q]):
     def score(self, users: Q, items: Ints | None = None) -> Floats:
         """Ranking scores in a new float32 array, users by items (all of them by default)."""
 
+    def score_profiles(self, users: Profiles) -> Floats:
+        """Ranking scores of all items, straight from histories."""
+        return self.score(self.encode(users))
+
     def predict(self, users: Q, who: Ints, items: Ints) -> Floats:
         """Unclipped float32 ratings of `items[k]` by the batch's user `who[k]`; both int32, in any order."""
         raise NotImplementedError(f"{self.config.kind} ranks items and predicts no ratings")
@@ -111,6 +114,10 @@ class Model(ABC, Generic[Q]):
 
     def similar(self, side: Side, row: int) -> Floats | None:
         """The similarity of every user or item to this one, 0 without evidence. None if the kind has none."""
+        return None
+
+    def item_tastes(self) -> Floats | None:
+        """A vector for each item, where the kind's similarity is their cosine."""
         return None
 
     def without_users(self, rows: Ints) -> Self:

@@ -8,10 +8,10 @@ from typing import Self
 
 import numpy as np
 
-from models.arrays import Floats, Sparse
-from models.features import band_edges, labels
-from models.metadata import Metadata
-from models.neighbors.products import one_row, weighted_sums
+from models.data.features import band_edges, labels
+from models.data.metadata import Metadata
+from models.kernels.arrays import Floats, Sparse
+from models.kernels.products import one_row, weighted_sums
 
 # Kana and Han are written without spaces, so each character is a term.
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"

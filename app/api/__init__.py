@@ -1,1 +1,1 @@
-"""HTTP routes: one small router with its schemas per resource, and no logic."""
+"""The HTTP interface."""

@@ -9,36 +9,21 @@ from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
-from app.api import (
-    config,
-    dashboard,
-    evaluate,
-    files,
-    graphs,
-    health,
-    hybrid,
-    items,
-    jobs,
-    predict,
-    ratings,
-    recommend,
-    similar,
-    stats,
-    users,
-    versions,
-)
-from app.api.access import Gate
-from app.api.document import DESCRIPTION, complete
-from app.api.observer import Observer
-from app.api.problems import handle_problems
-from app.api.routing import Route
+from app.api.http.access import Authenticator
+from app.api.http.observer import Observer
+from app.api.http.problems import handle_problems
+from app.api.http.routing import Route
+from app.api.openapi import DESCRIPTION, complete
+from app.api.routes.admin import config, dashboard, evaluate, health, jobs, versions
+from app.api.routes.data import graphs, items, ratings, stats, transfer, users
+from app.api.routes.serving import hybrid, predict, recommend, similar
 from app.service import Service
-from app.serving.recommender import Recommender
+from app.serving.runtime.recommender import Recommender
 from app.settings import Settings
 
 # Routes are tried in order, so the busiest come first.
 _RESOURCES = (
-    *(recommend, predict, similar, ratings, hybrid, items, users, graphs, files),
+    *(recommend, predict, similar, ratings, hybrid, items, users, graphs, transfer),
     *(jobs, versions, evaluate, config, stats, health, dashboard),
 )
 
@@ -65,7 +50,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         # Asking whether OpenTelemetry is set up costs time on every request.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.state.settings, app.state.gate = settings, Gate(settings)
+    app.state.settings, app.state.authenticator = settings, Authenticator(settings)
     routes = _collect_routes()
     # `include_router` would add a level of matching to every request.
     app.router.routes[:0] = routes

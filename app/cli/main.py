@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from app.cli import data, demo, evaluate, files, recommend, serve, train
+from app.cli.commands import database, demo, evaluate, recommend, serve, train, transfer
 
 cli = typer.Typer(
     name="medley",
@@ -15,7 +15,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (demo, serve, files, train, recommend, evaluate, data):
+for module in (demo, serve, transfer, train, recommend, evaluate, database):
     cli.add_typer(module.commands)
 
 

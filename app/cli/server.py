@@ -15,7 +15,7 @@ from starlette.types import ASGIApp
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
-from app.api.access import is_loopback
+from app.api.http.access import is_loopback
 from app.cli.children import follow_parent, keep_running
 from app.errors import Conflict, Invalid, MedleyError
 from app.logs import configure_logs
@@ -73,7 +73,7 @@ def _uvicorn_config(workers: int) -> uvicorn.Config:
         f"{__name__}:{create_worker.__name__}",
         factory=True,
         workers=workers,
-        http="app.api.protocol:Protocol",
+        http="app.api.http.protocol:Protocol",
         ws="none",
         log_config=None,
         access_log=False,

@@ -10,12 +10,11 @@ from tempfile import TemporaryDirectory
 
 from sqlalchemy import delete
 
-from app.db.database import Database, claim
-from app.db.engines import SQLITE_FILE, database_url
-from app.db.jobs import jobs
-from app.db.schema import VERSION_TABLE
-from app.db.state import advance
-from app.db.versions import versions
+from app.db.control.state import advance
+from app.db.core.database import Database, claim
+from app.db.core.engines import SQLITE_FILE, database_url
+from app.db.core.schema import VERSION_TABLE
+from app.db.tables import jobs, versions
 from app.errors import Conflict, Invalid, NotFound
 from app.settings import Settings
 

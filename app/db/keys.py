@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import ColumnElement, Connection, Table, select, update
 
-from app.db.bulk import insert_rows, look_up
-from app.db.state import advance_catalogue
-from app.db.tables import SIDES, state
+from app.db.control.state import advance_catalogue
+from app.db.core.bulk import insert_rows, look_up
+from app.db.tables import SIDES, state, users
 from app.errors import NotFound
 from app.records import Side
 
@@ -52,3 +52,16 @@ def take_keys(connection: Connection, side: Side, count: int) -> list[int]:
     last = connection.execute(select(counter)).scalar_one()
     connection.execute(update(state), {counter.name: last + count})
     return list(range(last + 1, last + count + 1))
+
+
+def feedback_of(table: Table, user: int | None, item: int | None, first_user: int = 0) -> ColumnElement[bool]:
+    """The ratings or events of a user, an item, both or anybody, in a form that the primary key serves."""
+    by_user: ColumnElement[bool]
+    if user is not None:
+        by_user = table.c.user_key == user
+    elif item is not None:
+        # One probe for each user, in place of a scan of every row.
+        by_user = table.c.user_key.in_(select(users.c.key).where(users.c.key >= first_user))
+    else:
+        by_user = table.c.user_key >= first_user
+    return by_user if item is None else by_user & (table.c.item_key == item)

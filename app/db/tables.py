@@ -1,6 +1,18 @@
-"""The tables of the data itself. Every name starts with `medley_`, so that a database can be shared."""
+"""Every table. Each name starts with `medley_`, so that a database can be shared."""
 
-from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, MetaData, Table, Text
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
 
 metadata = MetaData(
     naming_convention={
@@ -119,6 +131,72 @@ def _graph(name: str) -> Table:
 
 trust = _graph("medley_trust")
 links = _graph("medley_links")
+
+jobs = Table(
+    "medley_jobs",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("status", Text, nullable=False, index=True),
+    Column("parameters", JSON, nullable=False),
+    Column("progress", Double, nullable=False, default=0.0),
+    Column("stage", Text),
+    Column("result", JSON(none_as_null=True)),
+    Column("error", Text),
+    Column("transient", Boolean, nullable=False, default=False),
+    Column("cancel_requested", Boolean, nullable=False, default=False),
+    Column("attempt", Integer, nullable=False, default=0),
+    Column("lapses", Integer, nullable=False, default=0),
+    # Set while a trainer works on the job, which can outlast its cancellation by a moment.
+    Column("lane", Text, unique=True),
+    Column("lease_until", Double),
+    Column("created_at", Double, nullable=False),
+    Column("started_at", Double),
+    Column("finished_at", Double),
+    sqlite_autoincrement=True,
+)
+
+versions = Table(
+    "medley_versions",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("job_id", BigInteger, nullable=False),
+    Column("trigger", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("reason", Text),
+    Column("fingerprint", Text, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("changed_rows", BigInteger, nullable=False),
+    Column("last_user_key", BigInteger, nullable=False),
+    Column("summary", JSON, nullable=False),
+    Column("gains", JSON, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("activated_at", Double),
+    Column("rolled_back_to", Boolean, nullable=False),
+    Column("plan", JSON, nullable=False),
+    Column("report", JSON, nullable=False),
+)
+
+imports = Table("medley_imports", metadata, Column("name", Text, primary_key=True))
+
+import_parts = Table(
+    "medley_import_parts",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("content", Text, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+files = Table(
+    "medley_files",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("pieces", Integer, nullable=False),
+    Column("created_at", Double, nullable=False),  # Unix seconds
+    Column("data", LargeBinary, nullable=False),
+)
 
 SIDES = {"user": users, "item": items}
 GRAPHS = {"trust": trust, "links": links}

@@ -10,16 +10,15 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from app.db import exports
-from app.db.database import Connection, Database
-from app.db.graphs import SIDE_OF
+from app.db.core.database import Connection, Database
 from app.db.keys import find_ids, require_key
+from app.db.reads import exports
 from app.errors import Invalid
-from app.ingest.cells import NO_CATEGORIES
-from app.ingest.names import FIELDS
+from app.ingest.columns.cells import NO_CATEGORIES
+from app.ingest.csv_writer import csv_lines, csv_rows
+from app.ingest.formats.names import FIELDS
 from app.ingest.options import ExportFormat, Kind
-from app.ingest.writing import csv_lines, csv_rows
-from app.records import UNDATED, Side
+from app.records import SIDE_OF, UNDATED, Side
 
 _TYPES = {
     "timestamp": pa.timestamp("us", "UTC"),

@@ -7,15 +7,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from app.db import imports
-from app.db.database import Database
-from app.db.jobs import Cancelled
-from app.db.state import read_configuration
+from app.db.control import imports
+from app.db.control.jobs import Cancelled
+from app.db.control.state import read_configuration
+from app.db.core.database import Database
 from app.errors import Unavailable
-from app.ingest.merging import clear_backlog, merge
+from app.ingest.load.merging import clear_backlog, merge
+from app.ingest.load.staging import encode, parts_of
 from app.ingest.options import ImportOptions, Kind
 from app.ingest.reading import Reader
-from app.ingest.staging import encode, parts_of
 from app.ingest.summary import ImportSummary, SkippedRows
 
 Progress = Callable[[float, str], None]

@@ -10,23 +10,23 @@ import numpy as np
 
 from app.errors import Invalid, MedleyError, TooLarge
 from app.ingest import limits
-from app.ingest.catalogue import CatalogueRows
-from app.ingest.delimited import read_delimited
-from app.ingest.files import STANDARD_INPUT, open_file
-from app.ingest.grid import melt
-from app.ingest.header import HeaderSearch
-from app.ingest.ids import Vocabulary
-from app.ingest.layout import Layout, LayoutSearch, unnamed_column
+from app.ingest.columns.catalogue import CatalogueRows
+from app.ingest.columns.grid import melt
+from app.ingest.columns.ids import Vocabulary
+from app.ingest.columns.layout import Layout, LayoutSearch, unnamed_column
+from app.ingest.columns.pairs import PairRows, Pairs
+from app.ingest.columns.rejects import Rejects
+from app.ingest.formats.delimited import read_delimited
+from app.ingest.formats.header import HeaderSearch
+from app.ingest.formats.structured import read_json, read_parquet
+from app.ingest.formats.tables import Batch, Fault, Table, as_text, matches
+from app.ingest.formats.text import Text
+from app.ingest.formats.unpacking import STANDARD_INPUT, open_file
+from app.ingest.formats.workbook import read_workbook
 from app.ingest.options import ImportOptions, Kind
-from app.ingest.pairs import PairRows, Pairs
-from app.ingest.rejects import Rejects
-from app.ingest.structured import read_json, read_parquet
 from app.ingest.summary import FileColumn, FileReading, ImportSummary, SkippedRows
-from app.ingest.tables import Batch, Fault, Table, as_text, matches
-from app.ingest.text import Text
-from app.ingest.workbook import read_workbook
 from app.records import SECOND, now
-from models.arrays import Ints
+from models.kernels.arrays import Ints
 
 if TYPE_CHECKING:
     import pandas as pd

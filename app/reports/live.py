@@ -1,10 +1,10 @@
 """The live version's report, and the items that a stored report mentions by key."""
 
 from app.db import tables
-from app.db.bulk import look_up
-from app.db.database import Connection, Database
-from app.db.state import read_state
-from app.db.versions import read_report
+from app.db.control.state import read_state
+from app.db.control.versions import read_report
+from app.db.core.bulk import look_up
+from app.db.core.database import Connection, Database
 from app.errors import Conflict
 from models.evaluation.schema import MapItem, Report
 

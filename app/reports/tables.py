@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from models.evaluation.schema import HYBRID, Difference, HoldOut, Report, Slices
+from models.metrics import YARDSTICKS, Yardstick
 
 
 class Table(NamedTuple):
@@ -16,12 +17,12 @@ class Table(NamedTuple):
 class _Task(NamedTuple):
     title: str
     names: dict[str, str]  # of the metrics, the leading one first
-    better: int  # the sign of a gain in the leading metric
+    yardstick: Yardstick
     by_item: str  # the metric that is sliced by item popularity
 
     @property
     def lead(self) -> str:
-        return next(iter(self.names))
+        return self.yardstick.metric
 
 
 def _named(names: str) -> dict[str, str]:
@@ -29,8 +30,15 @@ def _named(names: str) -> dict[str, str]:
 
 
 _TASKS = {
-    "ranking": _Task("Lists", _named("nDCG, Precision, Recall, MAP, MRR, Coverage, Novelty"), 1, "recall"),
-    "rating": _Task("Predicted ratings", _named("RMSE, MSE, MAE, MAPE %, SMAPE %, Accuracy"), -1, "rmse"),
+    "ranking": _Task(
+        "Lists",
+        _named("nDCG, Precision, Recall, MAP, MRR, Coverage, Novelty"),
+        YARDSTICKS["ranking"],
+        "recall",
+    ),
+    "rating": _Task(
+        "Predicted ratings", _named("RMSE, MSE, MAE, MAPE %, SMAPE %, Accuracy"), YARDSTICKS["rating"], "rmse"
+    ),
 }
 _LISTS = (
     "Lists of {k}, from every item that the user has not seen. Figures rise with the rows held out per user, "
@@ -72,7 +80,9 @@ def tables(report: Report, brief: bool = False) -> Iterator[Table]:
 
 
 def _best_first(figures: dict[str, dict[str, float]], task: _Task) -> list[str]:
-    return sorted(figures, key=lambda name: (-task.better * figures[name][task.lead], name != HYBRID))
+    return sorted(
+        figures, key=lambda name: (-task.yardstick.direction * figures[name][task.lead], name != HYBRID)
+    )
 
 
 def _comparison(report: Report, key: str, figures: dict[str, dict[str, float]]) -> Table:
@@ -93,7 +103,7 @@ def _comparison(report: Report, key: str, figures: dict[str, dict[str, float]]) 
     ]
     caption = (
         f"Split: {held.split}. {held.test:,} test rows of {held.users:,} users; {held.validation:,} other "
-        f"rows made the choices. {'Higher' if task.better > 0 else 'Lower'} is better."
+        f"rows made the choices. {'Higher' if task.yardstick.direction > 0 else 'Lower'} is better."
     )
     return Table(
         task.title, caption, ["Model", task.names[task.lead], "Interval", "Against the hybrid"], rows
@@ -104,7 +114,7 @@ def _verdict(difference: Difference, task: _Task) -> str:
     low, high = difference.interval
     if low <= 0 <= high:
         return "same" if low == high else f"unclear {difference.value:+.4f}"
-    return f"{'better' if task.better * low > 0 else 'worse'} {difference.value:+.4f}"
+    return f"{'better' if task.yardstick.direction * low > 0 else 'worse'} {difference.value:+.4f}"
 
 
 def _metrics(task: _Task, figures: dict[str, dict[str, float]], k: int | None) -> Table:

@@ -4,12 +4,11 @@ from collections.abc import AsyncIterator, Sequence
 
 import numpy as np
 
-from app.db.database import Connection
-from app.db.serving import Standing
-from app.serving import similar, visits, weights
-from app.serving.histories import histories_of, history_of
-from app.serving.lists import Lister
-from app.serving.live import Live
+from app.db.core.database import Connection
+from app.db.reads.serving import UserRevision
+from app.serving import weights
+from app.serving.lists import similar, visits
+from app.serving.lists.lister import Lister
 from app.serving.options import (
     BatchRequest,
     ListOptions,
@@ -21,9 +20,11 @@ from app.serving.options import (
     Selection,
 )
 from app.serving.predictions import Predictor
-from app.serving.ranking import Histories
-from app.serving.recommender import Recommender
 from app.serving.replies import Prediction, Preview, Recommendations, SimilarItems, SimilarUsers
+from app.serving.runtime.recommender import Recommender
+from app.serving.state.histories import histories_of, history_of
+from app.serving.state.serving_state import ServingState
+from models.pipeline.query import Users
 
 # Building this many entries, or looking up this many ids, takes about as long as a whole plain request.
 _LIGHT_ENTRIES = 100
@@ -33,18 +34,20 @@ _ONLY_USER = np.zeros(1, np.int32)
 
 
 async def recommend(recommender: Recommender, user: str | None, options: ListOptions) -> Recommendations:
-    def read(live: Live, connection: Connection, standing: Standing) -> tuple[Live, Histories]:
-        return live, history_of(live, connection, standing)
+    def read(
+        live: ServingState, connection: Connection, user_revision: UserRevision
+    ) -> tuple[ServingState, Users]:
+        return live, history_of(live, connection, user_revision)
 
     live, history = await recommender.run(read, user, light=True, model=options.model)
     if _is_plain(options) and live.is_quick(options.model):
-        return await recommender.gathering.join(live, options, user, history)
+        return await recommender.batcher.join(live, options, user, history)
     return await recommender.in_thread(lambda: Lister(live, options).answer([user], history)[0])
 
 
 async def recommend_for_visit(recommender: Recommender, request: ListRequest) -> Recommendations:
-    def work(live: Live, connection: Connection, standing: Standing) -> Recommendations:
-        return visits.recommend_for(live, connection, standing, request)
+    def work(live: ServingState, connection: Connection, user_revision: UserRevision) -> Recommendations:
+        return visits.recommend_for(live, connection, user_revision, request)
 
     named = len(request.items) + len(request.candidates or ())
     light = _is_plain(request) and named <= _LIGHT_ENTRIES and not request.ratings
@@ -65,8 +68,8 @@ async def recommend_batch(
 
 
 async def predict(recommender: Recommender, query: PairQuery) -> Prediction:
-    def work(live: Live, connection: Connection, standing: Standing) -> Prediction:
-        user = history_of(live, connection, standing)
+    def work(live: ServingState, connection: Connection, user_revision: UserRevision) -> Prediction:
+        user = history_of(live, connection, user_revision)
         return Predictor(live, query).answer([query], user, _ONLY_USER)[0]
 
     return await recommender.run(work, query.user, light=not query.explain, model=query.model)
@@ -103,8 +106,8 @@ async def similar_users(recommender: Recommender, user: str, options: Page) -> S
 
 
 async def preview(recommender: Recommender, request: PreviewRequest) -> Preview:
-    def work(live: Live, connection: Connection, standing: Standing) -> Preview:
-        return weights.preview(live, history_of(live, connection, standing), request)
+    def work(live: ServingState, connection: Connection, user_revision: UserRevision) -> Preview:
+        return weights.preview(live, history_of(live, connection, user_revision), request)
 
     return await recommender.run(work, request.user)
 

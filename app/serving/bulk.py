@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from functools import partial
 from itertools import islice, repeat, tee
 from typing import Any, TypeVar
 
@@ -12,16 +11,17 @@ import orjson
 from app.errors import Unavailable
 from app.service import Service
 from app.serving.entries import PREDICTED_RATING
-from app.serving.follower import Follower
-from app.serving.histories import histories_of
-from app.serving.lists import Lister
-from app.serving.live import Live
+from app.serving.lists.lister import Lister
 from app.serving.options import ListOptions
 from app.serving.predictions import Predictor
-from app.serving.ranking import Histories, Ranked
+from app.serving.state.histories import histories_of
+from app.serving.state.serving_state import ServingState
+from app.serving.state.watcher import StateWatcher
 from app.training.cluster import open_mapper
-from models.arrays import Ints
-from models.parallel import available_threads, map_in_threads
+from models.kernels.arrays import Ints
+from models.kernels.parallel import available_threads, map_in_threads
+from models.pipeline.query import Users
+from models.pipeline.stages import Ranked
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -36,9 +36,9 @@ _BATCH_PAIRS = 50_000
 _BATCHES_PER_THREAD = 8
 
 
-def open_live(service: Service) -> Live:
+def open_live(service: Service) -> ServingState:
     """A server may fall back for a while, but a file of fallbacks would be sent out unseen."""
-    with closing(Follower(service)) as follower:
+    with closing(StateWatcher(service)) as follower:
         live = follower.refresh()
     if live.problem:
         raise Unavailable(f"{live.problem} Run `medley train`.")
@@ -64,12 +64,12 @@ def list_rows(service: Service, lister: Lister, users: Sequence[str], personal_o
 
 def rank_all(
     service: Service, lister: Lister, users: Sequence[str]
-) -> Iterator[tuple[Sequence[str], Histories, Ranked]]:
+) -> Iterator[tuple[Sequence[str], Users, Ranked]]:
     """Batch by batch, on every core or on the cluster."""
     size = lister.batch_size(_BATCH_USERS)
     batches = [users[start : start + size] for start in range(0, len(users), size)]
     histories, tasks = tee(_read(service, lister.live, ids) for ids in batches)
-    rank = partial(lister.ranker.rank, depth=lister.pager.depth)
+    rank = lister.pipeline.rank
     if len(batches) <= 1:
         yield from zip(batches, histories, map(rank, tasks), strict=True)
         return
@@ -121,7 +121,7 @@ def _predicted(
         )
 
 
-def _read(service: Service, live: Live, users: Sequence[str]) -> Histories:
+def _read(service: Service, live: ServingState, users: Sequence[str]) -> Users:
     with service.database.read() as connection:
         return histories_of(live, connection, users)
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from app.errors import Invalid
 from app.item_table import CATEGORIES
-from app.serving.catalogue import Catalogue
-from app.serving.filters import check_names
 from app.serving.replies import Cause, Entry
-from models.arrays import Floats
-from models.explain import influences
-from models.profiles import Profiles
+from app.serving.state.catalogue import Catalogue
+from app.serving.state.filters import check_names
+from models.data.profiles import Profiles
+from models.kernels.arrays import Floats
+from models.pipeline.explain import influences
 
 PREDICTED_RATING = "predicted_rating"
 

@@ -1,13 +1,15 @@
 """What a caller may ask of a list or a prediction, over HTTP or on the command line."""
 
+from functools import cached_property
 from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, Json, model_validator
 
 from app.filters import Filter
 from app.records import MAX_BATCH, Id, Name, Timestamp
-from models.base import Strict
-from models.plan import MAX_MEMBERS, MAX_RATING, MemberName
+from models.data.spec import MAX_RATING
+from models.strict import Strict
+from models.training.plan import MAX_MEMBERS, MemberName
 
 MAX_N = 1_000
 MAX_OFFSET = 100_000
@@ -47,6 +49,11 @@ class Selection(Page):
     """Conditions on attributes, such as `{"price": {"lte": 50}, "brand": ["a", "b"], "in_stock": true}`."""
     fields: Names = Field([])
     """What to add to each entry: `categories`, an attribute or, in a user's list, `predicted_rating`."""
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for equal options, which dictionaries and lists keep from being hashed themselves."""
+        return repr(self)
 
 
 class ListOptions(Selection):

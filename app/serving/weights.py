@@ -4,22 +4,22 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import get_args
 
-from app.db import state
-from app.db.database import Database
+from app.db.control import state
+from app.db.core.database import Database
 from app.errors import Conflict, Invalid
-from app.serving.lists import Lister
-from app.serving.live import Live
+from app.serving.lists.lister import Lister
 from app.serving.options import ListOptions, Pins, PreviewRequest
-from app.serving.ranking import Histories
 from app.serving.replies import BlendWeights, HybridWeights, Outcome, Preview
-from app.serving.served import Served
+from app.serving.state.loaded_version import LoadedVersion
+from app.serving.state.serving_state import ServingState
 from models.base import Task
 from models.hybrid import Blends
+from models.pipeline.query import Users
 
 TASKS: tuple[Task, ...] = get_args(Task)
 
 
-def describe(live: Live) -> HybridWeights:
+def describe(live: ServingState) -> HybridWeights:
     stored = live.state.pins
     return {
         **_shown(live.blends),
@@ -30,10 +30,10 @@ def describe(live: Live) -> HybridWeights:
     }
 
 
-def pin(database: Database, live: Live, given: Pins) -> None:
+def pin(database: Database, live: ServingState, given: Pins) -> None:
     """The names may be the live version's members or, ahead of training, the configuration's."""
     configured = live.state.configuration.models or {}
-    if live.served is None and not configured:
+    if live.loaded is None and not configured:
         raise Conflict("There are no members to weigh yet. Train a model, or name them in the configuration.")
     if given.rating is None and given.ranking is None:
         raise Invalid("Give weights for rating, ranking or both. DELETE returns to the learned ones.", "body")
@@ -53,21 +53,21 @@ def unpin(database: Database, task: Task | None) -> None:
         state.set_pins(connection, {kept: pins[kept] for kept in pins if task not in (None, kept)})
 
 
-def preview(live: Live, user: Histories, request: PreviewRequest) -> Preview:
+def preview(live: ServingState, user: Users, request: PreviewRequest) -> Preview:
     """The validation metrics, and perhaps a user's list, under the live weights and the proposed ones."""
-    if live.served is None:
+    if live.loaded is None:
         raise Conflict(live.problem or "There is no model to preview yet. Train one with POST /train.")
     pins = live.state.pins | _checked(request, {task: getattr(live.learned, task) for task in TASKS})
     proposed = replace(live, state=replace(live.state, pins=pins))
     return {
-        "live": _outcome(live, live.served, user, request),
-        "proposed": _outcome(proposed, live.served, user, request),
+        "live": _outcome(live, live.loaded, user, request),
+        "proposed": _outcome(proposed, live.loaded, user, request),
         "model_version": live.version_name,
     }
 
 
-def _outcome(live: Live, served: Served, user: Histories, request: PreviewRequest) -> Outcome:
-    metrics = served.version.validation.metrics(live.blends)
+def _outcome(live: ServingState, loaded: LoadedVersion, user: Users, request: PreviewRequest) -> Outcome:
+    metrics = loaded.version.validation.metrics(live.blends)
     outcome: Outcome = {
         "weights": _shown(live.blends),
         "rating": metrics.get("rating"),

@@ -1,1 +1,1 @@
-"""Jobs, the trainer that runs them, and the versions that they produce."""
+"""What a training job and a study do."""

@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 
 from app.errors import Invalid, MedleyError, Unavailable
 from app.settings import Settings
-from models.parallel import available_threads
-from models.pipeline import Mapper
+from models.kernels.parallel import available_threads
+from models.training.fits import Mapper
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from app.db.control.jobs import Progress
 from app.reports.live import with_item_names
 from app.service import Service
 from app.settings import Settings
 from app.training.cluster import open_mapper
-from app.training.handlers import Progress
-from app.training.training import read_settled
+from app.training.run import read_settled
 from models.base import Run
 from models.evaluation.comparison import compare
 from models.evaluation.folds import Folds

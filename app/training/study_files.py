@@ -9,21 +9,21 @@ import numpy as np
 from pydantic import BeforeValidator, model_validator
 
 from app.configuration import Configuration, EventRule
+from app.db.control.jobs import Progress
 from app.db.keys import ensure_keys
-from app.db.snapshot import Snapshot, read_snapshot
+from app.db.reads.snapshot import Snapshot, read_snapshot
 from app.errors import Invalid
 from app.ingest.importing import import_files, open_reader
 from app.ingest.options import ImportOptions, Kind
 from app.ingest.reading import read_feedback
 from app.service import Service
 from app.settings import Settings
-from app.training.handlers import Progress
 from app.training.studies import study_folds, study_stored
-from models.dataset import Observations
+from models.data.dataset import Observations
+from models.data.interactions import Interactions
 from models.evaluation.folds import Folds
 from models.evaluation.schema import MapItem, Report
 from models.evaluation.study import Study
-from models.feedback import Log
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -90,11 +90,11 @@ def study_files(settings: Settings, study: FileStudy, folder: Path, progress: Pr
     # A rating has the code -1, and so the last rule.
     rules = [*map(configuration.event_rule, events.categories), EventRule()]
     weights, seen = np.array([(rule.weight, rule.seen) for rule in rules])[events.codes].T
-    log = Log.of(users, items, kept["rating"], kept["timestamp"], weights, seen)
-    observations = Observations(log, len(user_ids), len(item_ids))
+    interactions = Interactions.of(users, items, kept["rating"], kept["timestamp"], weights, seen)
+    observations = Observations(interactions, len(user_ids), len(item_ids))
     catalogue = _read_catalogue(study, folder, list(user_ids), list(item_ids))
     if catalogue:
-        observations = catalogue.observations._replace(log=log)
+        observations = catalogue.observations._replace(interactions=interactions)
 
     given = kept["tested"].to_numpy() if study.test else None
     report = study_folds(

@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from models.arrays import Floats, Ints, Sparse
 from models.base import BOTH_TASKS, Config, Model, Run, Tune
-from models.dataset import Dataset
-from models.parallel import in_chunks, kernel
-from models.profiles import Profiles
+from models.data.dataset import Dataset
+from models.data.profiles import Profiles
+from models.kernels.arrays import Floats, Ints, Sparse
+from models.kernels.parallel import in_chunks, kernel
 
 _ROUNDS = 5
 

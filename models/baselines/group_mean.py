@@ -6,14 +6,13 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from models.arrays import Bools, Floats, Ints, Sparse, offsets, owners
 from models.base import BOTH_TASKS, Config, Model, Run
 from models.baselines.normal import model_draws
-from models.dataset import Dataset
-from models.neighbors.crowd import with_rows
-from models.neighbors.pairs import predict_grid
-from models.parallel import kernel
-from models.profiles import Profiles
+from models.data.dataset import Dataset
+from models.data.profiles import Profiles
+from models.kernels.arrays import Bools, Floats, Ints, Sparse, offsets, owners, with_rows
+from models.kernels.parallel import kernel
+from models.pairwise import predict_grid
 
 _NO_GROUP = -1
 # A binary search costs about this many steps of a scan.

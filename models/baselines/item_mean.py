@@ -5,10 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from models.arrays import Floats, Ints
 from models.base import BOTH_TASKS, Config, Run
 from models.baselines.popular import SharedScores
-from models.dataset import Dataset
+from models.data.dataset import Dataset
+from models.kernels.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from typing import Literal
 
 import numpy as np
 
-from models.arrays import Floats, Ints, frozen
 from models.base import BOTH_TASKS, Config, Model, Run
 from models.baselines.item_mean import ItemMeanConfig
-from models.dataset import Dataset
-from models.draws import hashed_draws
-from models.neighbors.pairs import predict_grid
-from models.profiles import Profiles
+from models.data.dataset import Dataset
+from models.data.profiles import Profiles
+from models.kernels.arrays import Floats, Ints, frozen
+from models.kernels.draws import hashed_draws
+from models.pairwise import predict_grid
 
 
 def model_draws(seed: int, stream: int, users: Ints, items: Ints) -> Floats:

@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from models.arrays import Floats, Ints
 from models.base import RANKING, Config, Model, Run, Tune
-from models.dataset import Dataset
-from models.profiles import Profiles
+from models.data.dataset import Dataset
+from models.data.profiles import Profiles
+from models.kernels.arrays import Floats, Ints
 
 _DAY = 86_400
 
@@ -17,6 +17,8 @@ _DAY = 86_400
 @dataclass(frozen=True)
 class SharedScores(Model[int]):
     """One score per item, the same for everyone."""
+
+    same_for_everyone = True
 
     scores: Floats
 

@@ -1,1 +1,1 @@
-"""Hold-outs, metrics and the report."""
+"""The report of a training run, and studies that compare methods."""

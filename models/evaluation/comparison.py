@@ -6,14 +6,14 @@ from itertools import count, product
 from typing import NamedTuple
 
 from models.base import Config, FitError, Run, ignore_progress
-from models.defaults import default_members
 from models.evaluation.folds import Fold, Folds
-from models.evaluation.losses import validation_losses
-from models.evaluation.measurement import TASKS, Measurement, Questions, learning_curve, measure
+from models.evaluation.measurement import TASKS, Measurement, ReportOptions, learning_curve, measure
 from models.evaluation.report import assemble
 from models.evaluation.schema import Report
-from models.parallel import map_in_threads
-from models.pipeline import Mapper, first_fit, fit_hybrid
+from models.kernels.parallel import map_in_threads
+from models.training.defaults import default_members
+from models.training.fits import Mapper, first_fit, fit_hybrid
+from models.training.losses import validation_losses
 
 # Small fits spend much of their time in serial steps, so they do better side by side than sharing the cores.
 # Past these sizes, several at once would take too much memory.
@@ -31,8 +31,8 @@ class _Outcome(NamedTuple):
 def compare(folds: Folds, run: Run, mapper: Mapper = map) -> Report:
     """The study's report. Its item map holds rows."""
     study, numbers = folds.study, range(folds.study.n_folds)
-    questions = Questions(study.k, sorted({1, *study.activity_edges}))
-    judge, grid = _Judge(folds, questions), study.grid_points()
+    options = ReportOptions(study.k, sorted({1, *study.activity_edges}))
+    judge, grid = _Judge(folds, options), study.grid_points()
     points = {label: config for each in grid.values() for label, config in each.items()}
     grid_share = len(points) / (len(points) + len(folds.plan.models or {}) + 1)
 
@@ -55,7 +55,7 @@ def compare(folds: Folds, run: Run, mapper: Mapper = map) -> Report:
         )
         for number in numbers
     ]
-    return assemble(measurements, folds.names(blended[0].protocol), questions, folds.plan.evaluation.seed)
+    return assemble(measurements, folds.names(blended[0].protocol), options, folds.plan.evaluation.seed)
 
 
 @dataclass
@@ -63,7 +63,7 @@ class _Judge:
     """Fits and measures some members on one fold. Tasks come fold by fold, so it keeps the last one built."""
 
     folds: Folds
-    questions: Questions
+    options: ReportOptions
     _built: dict[int, Fold] = field(default_factory=dict)
 
     def __getstate__(self) -> dict[str, object]:
@@ -82,7 +82,7 @@ class _Judge:
         losses = validation_losses(first)
         loss = next((losses[task] for task in TASKS if task in tasks and task in losses), 0.0)
         if fold.whole is None:
-            return _Outcome(measure(first, self.questions, run.part(0.45, 1)), fold.split.protocol, loss)
+            return _Outcome(measure(first, self.options, run.part(0.45, 1)), fold.split.protocol, loss)
 
         resolved = {name: model.config for name, model in first.hybrid.members.items()}
         refit = replace(run.part(0.45, 0.9), seed=fold.split.seed)
@@ -90,7 +90,7 @@ class _Judge:
         second = replace(
             first, split=replace(fold.split, train=fold.whole), hybrid=hybrid, fit_seconds=seconds
         )
-        measured = measure(second, self.questions, run.part(0.9, 1))
+        measured = measure(second, self.options, run.part(0.9, 1))
         # Only the first fit had validation rows to draw a curve on.
         for name, model in first.hybrid.members.items():
             curve = {"learning_curve": learning_curve(model)}
@@ -101,7 +101,7 @@ class _Judge:
 def _judge_all(judge: _Judge, tasks: Sequence[_Task], run: Run, mapper: Mapper) -> list[_Outcome]:
     data = judge.folds.observations
     outcomes: list[_Outcome] = []
-    if mapper is map and data.log.size <= _SMALL_ROWS and data.n_items <= _SMALL_ITEMS:
+    if mapper is map and data.interactions.size <= _SMALL_ROWS and data.n_items <= _SMALL_ITEMS:
         serial, done = replace(run, threads=1, progress=ignore_progress), count(1)
 
         def on_one_core(task: _Task) -> _Outcome:

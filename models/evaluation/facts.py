@@ -4,11 +4,10 @@ import dataclasses
 
 import numpy as np
 
-from models.arrays import Ints
-from models.dataset import Dataset
+from models.data.dataset import Dataset
 from models.evaluation.schema import Facts, ItemMap, MapItem
-from models.factors.vectors import VectorModel
 from models.hybrid import Hybrid
+from models.kernels.arrays import Ints
 
 # As many rows as a heat map can label.
 MAP_ITEMS = 30
@@ -16,15 +15,15 @@ MAP_ITEMS = 30
 
 def data_facts(data: Dataset) -> Facts:
     per_user, per_item = (counts[counts > 0] for counts in (np.diff(data.profiles.indptr), data.item_counts))
-    pairs, ratings, rules = int(per_user.sum()), data.rated.values, data.rules
-    steps = round((rules.high - rules.low) / rules.step) + 1
-    reach = rules.low - rules.step / 2, rules.low + (steps - 0.5) * rules.step
+    pairs, ratings, spec = int(per_user.sum()), data.rated.values, data.spec
+    steps = round((spec.high - spec.low) / spec.step) + 1
+    reach = spec.low - spec.step / 2, spec.low + (steps - 0.5) * spec.step
     # A scale of very many steps, such as prices, is shown in wider bins.
     counts, edges = np.histogram(ratings, np.linspace(*reach, min(steps, 101) + 1))
     centres = np.round((edges[:-1] + edges[1:]) / 2, 6)
     rated = len(ratings) > 0
     return Facts(
-        feedback=rules.feedback,
+        feedback=spec.feedback,
         users=len(per_user),
         items=len(per_item),
         pairs=pairs,
@@ -34,8 +33,8 @@ def data_facts(data: Dataset) -> Facts:
         median_per_user=float(np.median(per_user)) if pairs else 0,
         median_per_item=float(np.median(per_item)) if pairs else 0,
         top_tenth_share=np.sort(per_item)[len(per_item) * 9 // 10 :].sum() / max(pairs, 1),
-        scale=(rules.low, rules.high) if rated else None,
-        liked_from=rules.liked_from if rated else None,
+        scale=(spec.low, spec.high) if rated else None,
+        liked_from=spec.liked_from if rated else None,
         mean_rating=data.mean_rating if rated else None,
         rating_counts=list(zip(centres.tolist(), counts.tolist(), strict=True)) if rated else [],
     )
@@ -47,11 +46,11 @@ def item_map(hybrid: Hybrid, data: Dataset) -> ItemMap | None:
     if len(rows) < 2:
         return None
 
-    def standing(name: str) -> tuple[bool, float]:
+    def precedence(name: str) -> tuple[bool, float]:
         weight = sum(blend.get(name, 0.0) for blend in hybrid.learned)
-        return isinstance(hybrid.members[name], VectorModel), weight
+        return hybrid.members[name].item_tastes() is not None, weight
 
-    for name in sorted(hybrid.members, key=standing, reverse=True):
+    for name in sorted(hybrid.members, key=precedence, reverse=True):
         found = (hybrid.members[name].similar("items", int(row)) for row in rows)
         matrix = np.array([each[rows] for each in found if each is not None], np.float64)
         if matrix.any():

@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.arrays import Bools
 from models.base import FitError, Task
-from models.dataset import Dataset, Observations, Pairs
-from models.evaluation import splits
-from models.evaluation.splits import HeldOut, Split, held_out
+from models.data.dataset import Dataset, Observations, Pairs
+from models.data.interactions import Interactions
 from models.evaluation.study import Study
-from models.feedback import Log
-from models.plan import Plan
+from models.kernels.arrays import Bools
+from models.training import splits
+from models.training.plan import Plan
+from models.training.splits import HeldOut, Split, held_out
 
 DEFAULT_TEST_SHARE = 0.2
-_NO_ROWS = Log.of([], [])
+_NO_ROWS = Interactions.of([], [])
 
 
 class Fold(NamedTuple):
@@ -34,15 +34,15 @@ class Folds:
     given: Bools | None = None
 
     def __post_init__(self) -> None:
-        log = self.observations.log
-        if not log.size:
+        interactions = self.observations.interactions
+        if not interactions.size:
             raise FitError("There is no feedback to study. Import ratings first.")
         if self.protocol != "random":
             if self.plan.feedback == "recency":
                 raise FitError(
                     "split: with recency feedback the time is what is predicted; use random or folds."
                 )
-            if 2 * np.isnan(log.times).sum() >= log.size:
+            if 2 * np.isnan(interactions.times).sum() >= interactions.size:
                 raise FitError(
                     f"split: {self.protocol} needs times, and most rows have none; use random or folds."
                 )
@@ -66,35 +66,35 @@ class Folds:
     def build(self, number: int, threads: int) -> Fold:
         if self._as_in_training:
             return Fold(self._only_asked(splits.split(self.observations, self.plan, threads)), None)
-        log, seed = self.observations.log, self.plan.evaluation.seed
+        interactions, seed = self.observations.interactions, self.plan.evaluation.seed
         tested = self._test_rows(number)
-        rest = self.observations._replace(log=log.take(~tested))
+        rest = self.observations._replace(interactions=interactions.take(~tested))
         # With the same seed, the same draws would pick the test rows again.
         validating = self._choose(
-            rest.log, min(splits.SHARE, splits.MOST_ROWS / max(rest.log.size, 1)), seed + 1
+            rest.interactions, min(splits.SHARE, splits.MOST_ROWS / max(rest.interactions.size, 1)), seed + 1
         )
         train, whole = rest.dataset(self.plan, ~validating, threads), rest.dataset(self.plan, None, threads)
-        validation = self._held_out(train, rest.log.take(validating), splits.MOST_RANKED_USERS)
-        test = self._held_out(whole, log.take(tested), self.study.ranked_users)
+        validation = self._held_out(train, rest.interactions.take(validating), splits.MOST_RANKED_USERS)
+        test = self._held_out(whole, interactions.take(tested), self.study.ranked_users)
         return Fold(self._only_asked(Split(train, validation, test, self.protocol, seed)), whole)
 
     def _test_rows(self, number: int) -> Bools:
-        log, seed = self.observations.log, self.plan.evaluation.seed
+        interactions, seed = self.observations.interactions, self.plan.evaluation.seed
         if self.given is not None:
             return self.given
         if self.study.n_folds > 1:
-            folds = (splits.pair_draws(log, seed) * np.float64(self.study.n_folds)).astype(int)
+            folds = (splits.pair_draws(interactions, seed) * np.float64(self.study.n_folds)).astype(int)
             return np.asarray(folds == number)
-        return self._choose(log, self.study.test_share or DEFAULT_TEST_SHARE, seed)
+        return self._choose(interactions, self.study.test_share or DEFAULT_TEST_SHARE, seed)
 
-    def _choose(self, log: Log, share: float, seed: int) -> Bools:
+    def _choose(self, interactions: Interactions, share: float, seed: int) -> Bools:
         if self.protocol == "time":
-            return splits.after_cut(log, share)
+            return splits.after_cut(interactions, share)
         if self.protocol == "latest":
-            return splits.latest_rows(log, share, seed)
-        return splits.pair_draws(log, seed) < share
+            return splits.latest_rows(interactions, share, seed)
+        return splits.pair_draws(interactions, seed) < share
 
-    def _held_out(self, train: Dataset, rows: Log, most_users: int) -> HeldOut:
+    def _held_out(self, train: Dataset, rows: Interactions, most_users: int) -> HeldOut:
         for_ranking = rows if "ranking" in self.study.tasks else _NO_ROWS
         return held_out(train, rows, for_ranking, self.plan.evaluation.seed, most_users)
 

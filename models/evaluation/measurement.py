@@ -6,28 +6,28 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from models.arrays import Ints
 from models.base import Model, Run, Task
-from models.dataset import Dataset
+from models.data.dataset import Dataset
 from models.evaluation.facts import array_bytes, data_facts, item_map
 from models.evaluation.schema import Facts, ItemMap, Member
-from models.evaluation.splits import HeldOut
 from models.evaluation.tallies import EDGES, Tally, tally_lists, tally_ratings
 from models.hybrid import Hybrid
-from models.pipeline import Trial
-from models.validation import LIST_LENGTH
+from models.kernels.arrays import Ints
+from models.pipeline.query import LIST_LENGTH
+from models.training.fits import FirstFit
+from models.training.splits import HeldOut
 
 TASKS: tuple[Task, ...] = ("rating", "ranking")
 
 
-class Questions(NamedTuple):
+class ReportOptions(NamedTuple):
     """The length of the lists, and where the slices of users begin."""
 
     k: int = LIST_LENGTH
     activity_edges: Sequence[int] = EDGES
 
 
-class Asked(NamedTuple):
+class HoldOutSize(NamedTuple):
     """The size of one task's hold-out."""
 
     validation: int
@@ -38,7 +38,7 @@ class Asked(NamedTuple):
 @dataclass(frozen=True)
 class Measurement:
     tallies: dict[Task, dict[str, Tally]]
-    asked: dict[Task, Asked]
+    hold_out_sizes: dict[Task, HoldOutSize]
     members: dict[str, Member]
     error_products: dict[tuple[str, str], float]  # of each two rating members, summed over the test rows
     validation_errors: dict[str, float]  # squared and summed, by rating member
@@ -46,20 +46,20 @@ class Measurement:
     item_map: ItemMap | None
 
 
-def measure(trial: Trial, questions: Questions, run: Run) -> Measurement:
+def measure(trial: FirstFit, options: ReportOptions, run: Run) -> Measurement:
     """Judge the trial's models, and their blends at the learned weights, on its test rows."""
     hybrid, train, test = trial.hybrid, trial.split.train, trial.split.test
-    k, edges = questions
+    k, edges = options
     ratings, products = tally_ratings(
         hybrid, _shown(hybrid, train, "rating"), train, test.ratings, edges, run
     )
-    lists = tally_lists(hybrid, _shown(hybrid, train, "ranking"), train, test, k, edges, run)
+    lists = tally_lists(trial, _shown(hybrid, train, "ranking"), k, edges, run)
     tallies: dict[Task, dict[str, Tally]] = {"rating": ratings, "ranking": lists}
     names = dict.fromkeys([*hybrid.members, *ratings, *lists])
     validation = trial.validation
     return Measurement(
         tallies,
-        _asked(trial.split.validation, test),
+        _hold_out_sizes(trial.split.validation, test),
         {name: _member(trial, name, tallies) for name in names if name in trial.fit_seconds},
         products,
         {
@@ -77,16 +77,16 @@ def _shown(hybrid: Hybrid, train: Dataset, task: Task) -> list[str]:
     return [name for name in names if name != "trending" or name in hybrid.members or train.dated]
 
 
-def _asked(validation: HeldOut, test: HeldOut) -> dict[Task, Asked]:
+def _hold_out_sizes(validation: HeldOut, test: HeldOut) -> dict[Task, HoldOutSize]:
     return {
-        "rating": Asked(
+        "rating": HoldOutSize(
             len(validation.ratings.users), len(test.ratings.users), np.unique(test.ratings.users)
         ),
-        "ranking": Asked(len(validation.hits.indices), len(test.hits.indices), test.users),
+        "ranking": HoldOutSize(len(validation.hits.indices), len(test.hits.indices), test.users),
     }
 
 
-def _member(trial: Trial, name: str, tallies: dict[Task, dict[str, Tally]]) -> Member:
+def _member(trial: FirstFit, name: str, tallies: dict[Task, dict[str, Tally]]) -> Member:
     model, blends = trial.hybrid.model(name), trial.hybrid.learned._asdict()
 
     def microseconds(task: Task) -> float | None:

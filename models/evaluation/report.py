@@ -6,32 +6,28 @@ from statistics import fmean
 import numpy as np
 
 from models.base import Run, Task
-from models.evaluation.measurement import TASKS, Measurement, Questions, measure
+from models.evaluation.measurement import TASKS, Measurement, ReportOptions, measure
 from models.evaluation.schema import HYBRID, HoldOut, Member, Protocol, Report, WeightCurve, WeightPoint
 from models.evaluation.summary import CONFIDENCE, FEWEST_USERS, Summary, summarise
-from models.pipeline import Trial
+from models.metrics import YARDSTICKS
+from models.training.fits import FirstFit
 
-# For each task: the metric that leads, the sign of a gain, and the baseline to beat.
-_YARDSTICKS: dict[Task, tuple[str, int, str]] = {
-    "rating": ("rmse", -1, "bias"),
-    "ranking": ("ndcg", 1, "popular"),
-}
 _SUBJECTS: dict[Task, str] = {"rating": "Predicted ratings", "ranking": "Lists"}
 
 
-def build_report(trial: Trial, run: Run) -> Report:
+def build_report(trial: FirstFit, run: Run) -> Report:
     """The report of a training run's first fit. Its item map holds rows: see `Report.with_item_keys`."""
-    questions = Questions()
+    options = ReportOptions()
     splits: dict[Task, str] = {"rating": "random", "ranking": trial.split.protocol}
-    return assemble([measure(trial, questions, run)], splits, questions, trial.split.seed)
+    return assemble([measure(trial, options, run)], splits, options, trial.split.seed)
 
 
 def assemble(
-    folds: Sequence[Measurement], splits: Mapping[Task, str], questions: Questions, seed: int
+    folds: Sequence[Measurement], splits: Mapping[Task, str], options: ReportOptions, seed: int
 ) -> Report:
     """`splits` names the hold-out of each task that was asked for."""
     summaries = {
-        task: summarise(task, [fold.tallies[task] for fold in folds], questions.activity_edges, seed)
+        task: summarise(task, [fold.tallies[task] for fold in folds], options.activity_edges, seed)
         for task in TASKS
     }
     hold_outs = {
@@ -43,7 +39,7 @@ def assemble(
         seed=seed,
         train=round(fmean(fold.facts.pairs for fold in folds)),
         folds=len(folds),
-        k=questions.k,
+        k=options.k,
         confidence=CONFIDENCE,
         rating=hold_outs["rating"],
         ranking=hold_outs["ranking"],
@@ -65,7 +61,7 @@ def assemble(
 
 
 def _hold_out(folds: Sequence[Measurement], task: Task, split: str) -> HoldOut:
-    validation, test, users = zip(*(fold.asked[task] for fold in folds), strict=True)
+    validation, test, users = zip(*(fold.hold_out_sizes[task] for fold in folds), strict=True)
     return HoldOut(
         split=split, validation=sum(validation), test=sum(test), users=len(np.unique(np.concatenate(users)))
     )
@@ -94,11 +90,11 @@ def _weight_curve(folds: Sequence[Measurement], members: Mapping[str, Member]) -
     if not folds or len(folds[0].validation_errors) < 2:
         return WeightCurve()
 
-    def standing(name: str) -> tuple[float, float]:
+    def precedence(name: str) -> tuple[float, float]:
         return -members[name].weights["rating"], sum(fold.validation_errors[name] for fold in folds)
 
-    a, b = sorted(folds[0].validation_errors, key=standing)[:2]
-    rows = sum(fold.asked["rating"].test for fold in folds)
+    a, b = sorted(folds[0].validation_errors, key=precedence)[:2]
+    rows = sum(fold.hold_out_sizes["rating"].test for fold in folds)
     aa, ab, bb = (
         sum(fold.error_products[pair] for fold in folds) / rows for pair in ((a, a), (a, b), (b, b))
     )
@@ -111,7 +107,7 @@ def _weight_curve(folds: Sequence[Measurement], members: Mapping[str, Member]) -
 
 
 def _notes(task: Task, summary: Summary, first: Measurement) -> Iterator[str]:
-    subject, (metric, gain, baseline) = _SUBJECTS[task], _YARDSTICKS[task]
+    subject, (metric, gain, baseline) = _SUBJECTS[task], YARDSTICKS[task]
     if task == "rating" and first.facts.feedback == "implicit":
         yield "The feedback is implicit, so there are no ratings to predict."
     elif not summary.metrics:

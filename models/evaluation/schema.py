@@ -4,7 +4,7 @@ from typing import Any, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
-from models.arrays import Ints
+from models.kernels.arrays import Ints
 
 HYBRID = "hybrid"
 

@@ -6,12 +6,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, ValidationError, model_validator
 
-from models.base import Config, Strict, Task
+from models.base import Config, Task
+from models.data.spec import Feedback, Rating
 from models.evaluation.tallies import EDGES
-from models.feedback import Feedback
-from models.plan import Members, Plan, Rating, SplitName
+from models.pipeline.query import LIST_LENGTH
 from models.registry import KINDS
-from models.validation import LIST_LENGTH
+from models.strict import Strict
+from models.training.plan import Members, Plan, SplitName
 
 MAX_GRID_POINTS = 100
 DEFAULT_FOLDS = 5

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.arrays import Floats
 from models.base import Task
-from models.evaluation.metrics import rating_metrics
 from models.evaluation.schema import HYBRID, Difference, Interval, Slice, Slices
 from models.evaluation.tallies import EDGES, LIST_METRICS, Tally
-from models.parallel import serial_blas
+from models.kernels.arrays import Floats
+from models.kernels.parallel import serial_blas
+from models.metrics import rating_metrics
 
 CONFIDENCE = 0.95
 # With fewer users than this, a bootstrap's intervals are much too narrow.

@@ -7,15 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.arrays import Floats, Ints, owners
+from models import metrics
 from models.base import Run
-from models.dataset import Dataset, Pairs
-from models.evaluation import metrics
+from models.data.dataset import Dataset, Pairs
 from models.evaluation.schema import HYBRID
-from models.evaluation.splits import HeldOut
-from models.hybrid import Hybrid, add_standardised
-from models.parallel import map_in_threads
-from models.top import top_items
+from models.hybrid import Hybrid
+from models.kernels.arrays import Floats, Ints, owners
+from models.kernels.parallel import map_in_threads
+from models.pipeline.query import Query, Users
+from models.pipeline.scorers import FixedScores, RankingBlend
+from models.pipeline.stages import Pipeline
+from models.training.fits import FirstFit
 
 # Users are resampled in this many groups. That estimates the same variance, at a cost that does not grow.
 GROUPS = 1_000
@@ -70,7 +72,7 @@ def tally_ratings(
     bins = _Bins(train, test.users, test.items, activity_edges)
 
     def tally(predicted: Floats, seconds: float) -> Tally:
-        losses = metrics.rating_losses(predicted, test.values, hybrid.rules)
+        losses = metrics.rating_losses(predicted, test.values, hybrid.spec)
         return bins.tally(losses, losses, seconds)
 
     def predict(name: str) -> tuple[Floats, Tally]:
@@ -89,18 +91,13 @@ def tally_ratings(
 
 
 def tally_lists(
-    hybrid: Hybrid,
-    names: list[str],
-    train: Dataset,
-    test: HeldOut,
-    k: int,
-    activity_edges: Sequence[int],
-    run: Run,
+    fit: FirstFit, names: list[str], k: int, activity_edges: Sequence[int], run: Run
 ) -> dict[str, Tally]:
     """Tallies of these models' lists and the blend's."""
+    train, test = fit.split.train, fit.split.test
     if not names or not len(test.users):
         return {}
-    lists, seconds = _lists(hybrid, names, train, test, k, run)
+    lists, seconds = held_out_lists(fit, names, k, run)
     relevant = np.diff(test.hits.indptr)
     bins = _Bins(train, test.users, test.hits.indices, activity_edges)
     hit_owners = owners(test.hits.indptr)
@@ -120,29 +117,27 @@ def tally_lists(
     return {name: tally(name) for name in lists}
 
 
-def _lists(
-    hybrid: Hybrid, names: list[str], train: Dataset, test: HeldOut, k: int, run: Run
+def held_out_lists(
+    fit: FirstFit, names: list[str], k: int, run: Run
 ) -> tuple[dict[str, Ints], dict[str, float]]:
-    """Each model scores once, for its own list and the blend's. Only two blocks of scores exist at a time."""
-    users, weights = train.profiles.take(test.users), hybrid.learned.ranking
-    lists: dict[str, Ints] = {
-        name: np.empty((users.size, k), np.int32) for name in ([HYBRID] if weights else []) + names
-    }
+    """The test users' lists from the blend and from each model alone, and the seconds that each took."""
+    hybrid, test = fit.hybrid, fit.split.test
+    users = fit.split.train.profiles.take(test.users)
+    blends = {HYBRID: hybrid.learned.ranking} if hybrid.learned.ranking else {}
+    blends |= {name: {name: 1.0} for name in names}
+    lists: dict[str, Ints] = {name: np.full((users.size, k), -1, np.int32) for name in blends}
+    fallback = FixedScores.of(hybrid, fit.validation.best_impersonal)
 
     def fill(batch: tuple[int, int]) -> list[float]:
         run.progress(batch[0] / users.size)
-        profiles, skipped = users.span(*batch), test.skipped.span(*batch)
-        blend = np.zeros((profiles.size, hybrid.n_items), np.float32)
-        seconds = []
+        asked, known, seconds = Users(users.span(*batch), test.skipped.span(*batch)), {}, []
         for name in names:
-            model, started = hybrid.model(name), time.perf_counter()
-            scores = model.score(model.encode(profiles))
-            lists[name][slice(*batch)] = top_items(scores, k, skipped)
+            started = time.perf_counter()
+            known[name] = hybrid.model(name).score_profiles(asked.scored)
             seconds.append(time.perf_counter() - started)
-            if weights.get(name):
-                add_standardised(scores, weights[name], blend)
-        if weights:
-            lists[HYBRID][slice(*batch)] = top_items(blend, k, skipped)
+        for name, weights in blends.items():
+            ranked = Pipeline(Query(n=k), RankingBlend(hybrid, weights, known), fallback).rank(asked)
+            lists[name][slice(*batch), : ranked.columns.shape[1]] = ranked.columns
         return seconds
 
     seconds = np.sum(map_in_threads(fill, hybrid.batches(users.size), run.threads), axis=0)

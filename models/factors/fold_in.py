@@ -5,13 +5,13 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from models.arrays import Floats, Ints, frozen
-from models.factors.lanes import LANES, aligned_zeros, load, spread, store
+from models.data.profiles import Profiles
 from models.factors.matrices import scatter_of
 from models.factors.systems import CHUNK, PINNED, add_prior, gather_evidence, solve
 from models.factors.vectors import ITEM_OFFSET, OFFSET_COLUMNS, USER_OFFSET, VectorModel
-from models.parallel import kernel
-from models.profiles import Profiles
+from models.kernels.arrays import Floats, Ints, frozen
+from models.kernels.parallel import kernel
+from models.kernels.simd import LANES, aligned_zeros, load, spread, store
 
 # A history's pull on the prior is its items' sum over `count ** HISTORY_POWER`.
 HISTORY_POWER = 0.4

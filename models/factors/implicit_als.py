@@ -6,15 +6,15 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from models.arrays import Floats, Sparse, frozen
 from models.base import RANKING, Config, FitError, Run, Tune
-from models.dataset import Dataset
+from models.data.dataset import Dataset
+from models.data.interest import interest, interests
+from models.data.profiles import Profiles
 from models.factors.implicit_als_kernels import Loss, improve_rows
-from models.factors.lanes import aligned_zeros
 from models.factors.vectors import VectorModel
-from models.neighbors.interest import interest, interests
-from models.parallel import in_chunks, map_in_threads
-from models.profiles import Profiles
+from models.kernels.arrays import Floats, Sparse, frozen
+from models.kernels.parallel import in_chunks, map_in_threads
+from models.kernels.simd import aligned_zeros
 
 # Each epoch starts from the last one's vectors and needs few steps; a fold-in starts from nothing.
 _STEPS, _FOLD_IN_STEPS = 2, 6
@@ -42,6 +42,7 @@ class ImplicitAlsConfig(Config):
     """
 
     tasks = RANKING
+    best_at_comparing = frozenset({"items"})
     kind: Literal["implicit_als"] = "implicit_als"
     factors: Annotated[int | None, Field(ge=1, le=1024), Tune(16, 256)] = None
     """The length of each vector."""

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.arrays import Floats, Sparse
-from models.factors.lanes import LANES, load, spread, store, total
-from models.parallel import kernel
+from models.kernels.arrays import Floats, Sparse
+from models.kernels.parallel import kernel
+from models.kernels.simd import LANES, load, spread, store, total
 
 _RESIDUAL, _DIRECTION, _PRODUCT, _DIAGONAL, _SCALED = range(5)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from models.arrays import Bools, Floats
+from models.kernels.arrays import Bools, Floats
 
 _ROWS_AT_ONCE = 16_384
 

@@ -7,13 +7,13 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from models.arrays import Floats, Ints
 from models.base import BOTH_TASKS, Config, FitError, Run, Tune
-from models.dataset import Dataset
+from models.data.dataset import Dataset
 from models.factors.fold_in import RatingFactors, UserPrior, in_rating_units, precision_of
-from models.factors.lanes import LANES, aligned_zeros
 from models.factors.sgd import Factors, Grid, run_epoch
 from models.factors.vectors import ITEM_OFFSET, OFFSET_COLUMNS, USER_OFFSET, pair_products
+from models.kernels.arrays import Floats, Ints
+from models.kernels.simd import LANES, aligned_zeros
 
 MAX_EPOCHS = 10_000
 # Ratings are read in quarters of the scale, so that rates and penalties known from 1-5 stars suit any scale.
@@ -58,7 +58,7 @@ class MFConfig(Config):
 
     def fit(self, data: Dataset, run: Run) -> MF:
         rng = np.random.default_rng(run.seed)
-        mean, unit = data.mean_rating, (data.rules.high - data.rules.low) / _UNITS_PER_SCALE or 1.0
+        mean, unit = data.mean_rating, (data.spec.high - data.spec.low) / _UNITS_PER_SCALE or 1.0
         factors = self.factors or _affordable_factors(data, run.memory)
         counts = np.diff(data.ratings.indptr)
         item_counts = np.bincount(data.ratings.indices, minlength=data.n_items)
@@ -78,7 +78,7 @@ class MFConfig(Config):
             self._check(train[-1] / unit, epoch)
             if held is not None:
                 predicted = mean + unit * pair_products(users.vectors, items.vectors, held.users, held.items)
-                errors = data.rules.clip(predicted).astype(np.float64) - held.values
+                errors = data.spec.clip(predicted).astype(np.float64) - held.values
                 validation.append(math.sqrt(np.mean(errors**2)))
             if not searching:
                 epochs, p, q = epoch, users.vectors, items.vectors

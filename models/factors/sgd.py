@@ -8,9 +8,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from models.arrays import Floats, Ints, Sparse, offsets, owners
-from models.factors.lanes import LANES, load, spread, store, total
-from models.parallel import in_chunks, kernel
+from models.kernels.arrays import Floats, Ints, Sparse, offsets, owners
+from models.kernels.parallel import in_chunks, kernel
+from models.kernels.simd import LANES, load, spread, store, total
 
 # A block has to repay handing it to a thread.
 _RATINGS_PER_BLOCK = 20_000

@@ -6,9 +6,9 @@ row. `size` is the number of unknowns.
 
 import numpy as np
 
-from models.arrays import Floats, Ints
-from models.factors.lanes import LANES, load, spread, store, total
-from models.parallel import kernel
+from models.kernels.arrays import Floats, Ints
+from models.kernels.parallel import kernel
+from models.kernels.simd import LANES, load, spread, store, total
 
 _TILE = 8
 # The vectors of this many ratings stay in the nearest cache while several passes read them.

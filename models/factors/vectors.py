@@ -6,10 +6,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from models.arrays import Floats, Ints, frozen
 from models.base import Model, Side
-from models.parallel import kernel, on_all_cores
-from models.profiles import Profiles
+from models.data.profiles import Profiles
+from models.kernels.arrays import Floats, Ints, frozen
+from models.kernels.parallel import kernel, on_all_cores
 
 # A model with offsets stores a user as [offset, 1, taste...] and an item as [1, offset, taste...].
 USER_OFFSET, ITEM_OFFSET, OFFSET_COLUMNS = 0, 1, 2
@@ -67,6 +67,9 @@ class VectorModel(Model[Floats]):
         """Cosines. A row without evidence has a taste of zeros, and so is like no other."""
         vectors = self.user_vectors if side == "users" else self.item_vectors
         return _cosines(vectors, int(row), self.offset_columns)
+
+    def item_tastes(self) -> Floats:
+        return self.item_vectors[:, self.offset_columns :]
 
 
 def pair_products(users: Floats, items: Floats, user_rows: Ints, item_rows: Ints) -> Floats:

@@ -5,14 +5,14 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from models.arrays import Floats, Ints, Sparse, offsets, owners
 from models.base import RANKING, Config, Run, Tune
-from models.dataset import Dataset
+from models.data.dataset import Dataset
+from models.data.interest import interests
+from models.kernels.arrays import Floats, Ints, Sparse, offsets, owners
+from models.kernels.parallel import map_in_threads
 from models.linear.inverse import BLOCK, regularised_inverse
-from models.linear.item_weights import ItemWeights, Recent, weights_per_item
-from models.neighbors.interest import interests
 from models.neighbors.item_tables import related_items
-from models.parallel import map_in_threads
+from models.neighbors.item_weights import ItemWeights, Recent, weights_per_item
 
 # Inverting is cubic. This many steps an entry keep it near the time of the other members.
 _STEPS_PER_ENTRY = 2_000_000

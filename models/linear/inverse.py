@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from models.arrays import Floats, Sparse
 from models.base import FitError
-from models.parallel import in_chunks, kernel, map_in_threads, serial_blas
+from models.kernels.arrays import Floats, Sparse
+from models.kernels.parallel import in_chunks, kernel, map_in_threads, serial_blas
 
 BLOCK = 64
 # A step of a sparse product takes about as long as this many of LAPACK's.

@@ -5,14 +5,14 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from models.arrays import Floats, Ints, Sparse, frozen, offsets
 from models.base import RANKING, Config, Run, Tune
-from models.dataset import Dataset
-from models.linear.item_weights import ItemWeights, Recent, weights_per_item
-from models.neighbors.interest import interest
-from models.neighbors.selection import keep_lowest, key_of, position_of
-from models.parallel import in_chunks, kernel
-from models.profiles import Profiles
+from models.data.dataset import Dataset
+from models.data.interest import interest
+from models.data.profiles import Profiles
+from models.kernels.arrays import Floats, Ints, Sparse, frozen, offsets
+from models.kernels.parallel import in_chunks, kernel
+from models.kernels.selection import keep_lowest, key_of, position_of
+from models.neighbors.item_weights import ItemWeights, Recent, weights_per_item
 
 # Added to every item's count, so that one chance meeting of two rare items does not outweigh all else.
 _DAMPING = 5.0
@@ -45,7 +45,7 @@ class SequenceConfig(Config):
         counts = np.bincount(users.items, minlength=data.n_items)
         kept = min(self.kept or 10_000, weights_per_item(data.n_items, self.kept or 200))
         decay = 0.5 ** (np.arange(1 + round(_HALF_LIVES * self.reach), dtype=np.float32) / self.reach)
-        favour = ((counts + _DAMPING) ** -self.popularity_discount).astype(np.float32)
+        popularity_weights = ((counts + _DAMPING) ** -self.popularity_discount).astype(np.float32)
         # Row i lists the users who chose item i, with its place in each one's history.
         places = np.arange(len(users.items)) - np.repeat(users.indptr[:-1], np.diff(users.indptr))
         places_by_item = users.matrix(places.astype(np.float32)).transposed(data.n_items)
@@ -54,7 +54,14 @@ class SequenceConfig(Config):
             np.empty((data.n_items, kept), np.int32),
             np.zeros((data.n_items, kept), np.float32),
         )
-        inputs = users, frozen(interest(users)), places_by_item, decay, float(self.backward), favour
+        inputs = (
+            users,
+            frozen(interest(users)),
+            places_by_item,
+            decay,
+            float(self.backward),
+            popularity_weights,
+        )
         in_chunks(_followers, data.n_items, run.threads, *inputs, followers, weights)
         filled = weights > 0
         weights *= ((counts + _DAMPING) ** -_SOURCE_POWER).astype(np.float32)[:, None]
@@ -71,12 +78,12 @@ def _followers(
     places: Sparse,
     decay: Floats,
     backward: float,
-    favour: Floats,
+    popularity_weights: Floats,
     followers: Ints,
     weights: Floats,
 ) -> None:
-    sums = np.zeros(len(favour), np.float32)
-    met = np.empty(len(favour) + 1, np.int64)
+    sums = np.zeros(len(popularity_weights), np.float32)
+    met = np.empty(len(popularity_weights) + 1, np.int64)
     for item in range(start, stop):
         count = 0
         for k in range(places.indptr[item], places.indptr[item + 1]):
@@ -93,9 +100,9 @@ def _followers(
                 sums[other] += weight
         keys = met[:count].copy()
         for k in range(count):
-            keys[k] = key_of(sums[met[k]] * favour[met[k]], met[k])
+            keys[k] = key_of(sums[met[k]] * popularity_weights[met[k]], met[k])
         for k in range(keep_lowest(keys, count, followers.shape[1])):
             follower = position_of(keys[k])
-            followers[item, k], weights[item, k] = follower, sums[follower] * favour[follower]
+            followers[item, k], weights[item, k] = follower, sums[follower] * popularity_weights[follower]
         for k in range(count):
             sums[met[k]] = 0

@@ -5,12 +5,12 @@ from typing import Literal, Self
 
 import numpy as np
 
-from models.arrays import Floats, Sparse, frozen, owners
 from models.base import Run
 from models.baselines.bias import Bias, BiasConfig
-from models.dataset import Dataset
-from models.parallel import kernel
-from models.profiles import Profiles
+from models.data.dataset import Dataset
+from models.data.profiles import Profiles
+from models.kernels.arrays import Floats, Sparse, frozen, owners
+from models.kernels.parallel import kernel
 
 Centering = Literal["bias", "item_mean", "user_mean", "none"]
 

@@ -1,24 +1,22 @@
 """Item-to-item neighbours: the fitted model and its parameters."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Literal
 
 import numpy as np
-from pydantic import Field
 
-from models.arrays import Floats, Ints, Sparse
-from models.base import BOTH_TASKS, Config, Model, Run, Side, Tune
-from models.dataset import Dataset
-from models.linear.item_weights import Recent
-from models.neighbors.centering import Baseline, Centering
-from models.neighbors.interest import interest
-from models.neighbors.item_tables import ItemTables
+from models.base import BOTH_TASKS, Model, Run, Side
+from models.data.dataset import Dataset
+from models.data.interest import interest
+from models.data.profiles import Profiles
+from models.data.recent import recent_weights
+from models.kernels.arrays import Floats, Ints, Sparse
+from models.kernels.parallel import kernel
+from models.kernels.products import dense_row, weighted_sums
+from models.neighbors.centering import Baseline
+from models.neighbors.item_tables import ItemKnnParameters, ItemTables
 from models.neighbors.learned import stretch
-from models.neighbors.pairs import ByUser, predict_grid
-from models.neighbors.products import dense_row, weighted_sums
-from models.parallel import kernel
-from models.profiles import Profiles
-from models.recent import recent_weights
+from models.pairwise import ByUser, predict_grid
 
 _WEIGHTED, _MEAN, _SUM = range(3)
 
@@ -107,7 +105,7 @@ class ItemKnn(Model[Profiles]):
         return dense_row(self.rating if correlated else self.ranking, row, len(self.shares))
 
 
-class ItemKnnConfig(Config):
+class ItemKnnConfig(ItemKnnParameters):
     """`b_ui + sum w_ij z_uj / (sum w_ij + damping)` over the user's items nearest to i, z being `r - b`.
 
     Lists rank by the summed similarities to the items that the user showed interest in (Sarwar et al., 2001).
@@ -115,36 +113,8 @@ class ItemKnnConfig(Config):
 
     tasks = BOTH_TASKS
     view_parameters = frozenset({"recent"})
+    best_at_comparing = frozenset({"items"})
     kind: Literal["item_knn"] = "item_knn"
-    similarity: Literal["cosine", "pearson", "jaccard", "sis", "content", "learned"] = "cosine"
-    """`content` compares titles, descriptions, categories and attributes; `learned` fits the weights."""
-    neighbors: Annotated[int, Field(ge=0, le=10**9), Tune(5, 100)] = 25
-    """How many of the user's items make a prediction. 0 means all."""
-    kept: Annotated[int | None, Field(ge=1, le=10**9)] = None
-    """How many neighbours are stored per item."""
-    shrinkage: Annotated[float, Field(ge=0)] = 0.0
-    """Multiplies a similarity by `n / (n + shrinkage)`, n being the number of shared users."""
-    centering: Centering = "bias"
-    """The baseline b."""
-    aggregate: Literal["weighted", "mean"] = "weighted"
-    """`mean` counts every chosen neighbour alike."""
-    damping: Annotated[float, Field(ge=0), Tune(0.01, 2)] = 0.2
-    """Similarity given to the baseline, so that a few weak neighbours move it little."""
-    regularization: Annotated[float, Field(gt=0), Tune(10, 1000)] = 200.0
-    """The ridge penalty of `learned` weights."""
-    user_weight: Literal["none", "trust"] = "none"
-    """`trust` weighs users by their `reputation`, or else by PageRank over the trust rows."""
-    item_weight: Literal["none", "pagerank", "hits", "importance"] = "none"
-    """Lists favour items that stand high among the links, or that have a high `importance`."""
-    importance_power: Annotated[float, Field(ge=0, le=4)] = 0.25
-    """A ranking score is multiplied by the item's weight to this power."""
-    activity_discount: Annotated[float, Field(ge=0, le=2), Tune(0, 1.5, log=False)] = 1.0
-    """For lists, a user with n items counts `n ** -activity_discount` in a similarity."""
-    popularity_power: Annotated[float | None, Field(ge=-1, le=1), Tune(-0.1, 0.4, log=False)] = None
-    """For lists, a similarity is multiplied by the item's popularity to this power."""
-    normalize: bool = True
-    """For lists, each of the user's items has one vote, which its neighbours share by similarity."""
-    recent: Recent = None
 
     def fit(self, data: Dataset, run: Run) -> ItemKnn:
         tables = ItemTables(self, data, run)

@@ -2,25 +2,23 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 
-from models.arrays import Floats, Sparse, owners
-from models.base import FitError, Run, ignore_progress
+from models.base import Config, FitError, Run, Tune, ignore_progress
 from models.content import Content
-from models.dataset import Dataset
-from models.linear.item_weights import weights_per_item
-from models.neighbors import standing
-from models.neighbors.centering import Baseline, centered
-from models.neighbors.interest import interests
+from models.data.dataset import Dataset
+from models.data.interest import interests
+from models.data.profiles import Profiles
+from models.kernels.arrays import Floats, Sparse, owners
+from models.neighbors import centrality
+from models.neighbors.centering import Baseline, Centering, centered
+from models.neighbors.item_weights import Recent, weights_per_item
 from models.neighbors.learned import learn_weights
 from models.neighbors.nearest import nearest
 from models.neighbors.similarity import Index, Measure
-from models.profiles import Profiles
-
-if TYPE_CHECKING:
-    from models.neighbors.item_knn import ItemKnnConfig
 
 # More neighbours than this no longer improve a prediction.
 _MOST_KEPT = 300
@@ -30,13 +28,45 @@ _MOST_FOR_LISTS = 100
 _BYTES_PER_WEIGHT = 16
 
 
+class ItemKnnParameters(Config):
+    similarity: Literal["cosine", "pearson", "jaccard", "sis", "content", "learned"] = "cosine"
+    """`content` compares titles, descriptions, categories and attributes; `learned` fits the weights."""
+    neighbors: Annotated[int, Field(ge=0, le=10**9), Tune(5, 100)] = 25
+    """How many of the user's items make a prediction. 0 means all."""
+    kept: Annotated[int | None, Field(ge=1, le=10**9)] = None
+    """How many neighbours are stored per item."""
+    shrinkage: Annotated[float, Field(ge=0)] = 0.0
+    """Multiplies a similarity by `n / (n + shrinkage)`, n being the number of shared users."""
+    centering: Centering = "bias"
+    """The baseline b."""
+    aggregate: Literal["weighted", "mean"] = "weighted"
+    """`mean` counts every chosen neighbour alike."""
+    damping: Annotated[float, Field(ge=0), Tune(0.01, 2)] = 0.2
+    """Similarity given to the baseline, so that a few weak neighbours move it little."""
+    regularization: Annotated[float, Field(gt=0), Tune(10, 1000)] = 200.0
+    """The ridge penalty of `learned` weights."""
+    user_weight: Literal["none", "trust"] = "none"
+    """`trust` weighs users by their `reputation`, or else by PageRank over the trust rows."""
+    item_weight: Literal["none", "pagerank", "hits", "importance"] = "none"
+    """Lists favour items that stand high among the links, or that have a high `importance`."""
+    importance_power: Annotated[float, Field(ge=0, le=4)] = 0.25
+    """A ranking score is multiplied by the item's weight to this power."""
+    activity_discount: Annotated[float, Field(ge=0, le=2), Tune(0, 1.5, log=False)] = 1.0
+    """For lists, a user with n items counts `n ** -activity_discount` in a similarity."""
+    popularity_power: Annotated[float | None, Field(ge=-1, le=1), Tune(-0.1, 0.4, log=False)] = None
+    """For lists, a similarity is multiplied by the item's popularity to this power."""
+    normalize: bool = True
+    """For lists, each of the user's items has one vote, which its neighbours share by similarity."""
+    recent: Recent = None
+
+
 class ItemTables:
     """Ratings are predicted from how alike items are rated, and lists come from who chose them."""
 
-    def __init__(self, config: "ItemKnnConfig", data: Dataset, run: Run) -> None:
+    def __init__(self, config: ItemKnnParameters, data: Dataset, run: Run) -> None:
         self.config, self.data, self.run = config, data, run
         self.kept = _kept(config, data, run)
-        trust = standing.reputation(data) if config.user_weight == "trust" else None
+        trust = centrality.reputation(data) if config.user_weight == "trust" else None
         self.user_weights = np.ones(data.n_users, np.float32) if trust is None else trust
         self.baseline = Baseline.fit(data, run, config.centering, trust)
 
@@ -121,18 +151,20 @@ class ItemTables:
 
     def _item_weights(self, similarities: Sparse) -> Floats:
         if self.config.item_weight == "importance":
-            return standing.importance(self.data).astype(np.float64)
+            return centrality.importance(self.data).astype(np.float64)
         links = self.data.metadata.links
         graph = links if links is not None and len(links.indices) else similarities
         return (
-            standing.pagerank(graph) if self.config.item_weight == "pagerank" else standing.authority(graph)
+            centrality.pagerank(graph)
+            if self.config.item_weight == "pagerank"
+            else centrality.authority(graph)
         )
 
     def _half(self, which: int) -> Callable[[float], None]:
         return lambda share: self.run.progress((which + share) / 2)
 
 
-def _kept(config: "ItemKnnConfig", data: Dataset, run: Run) -> int:
+def _kept(config: ItemKnnParameters, data: Dataset, run: Run) -> int:
     rows = max(1, data.n_items if config.similarity == "content" else int(np.count_nonzero(data.item_counts)))
     affordable = max(1, run.memory // (rows * _BYTES_PER_WEIGHT))
     if config.kept is None:
@@ -171,9 +203,11 @@ def related_items(
         by_user, n_items, measure, shrinkage, weights * discounts * (counts @ weights) / (mass or 1)
     )
     popularity = index.sizes ** (2.0 if measure == "cosine" else 1.0)
-    favour = np.power(popularity, popularity_power, out=np.zeros_like(popularity), where=popularity > 0)
-    favour /= favour.max(initial=0) or 1
-    return nearest(by_user.transposed(n_items), index, keep, threads, favour, progress)
+    popularity_weights = np.power(
+        popularity, popularity_power, out=np.zeros_like(popularity), where=popularity > 0
+    )
+    popularity_weights /= popularity_weights.max(initial=0) or 1
+    return nearest(by_user.transposed(n_items), index, keep, threads, popularity_weights, progress)
 
 
 def vote_shares(table: Sparse) -> Floats:

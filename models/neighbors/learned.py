@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from models.arrays import Floats, Ints, Sparse, frozen, owners
-from models.parallel import in_chunks, kernel
+from models.kernels.arrays import Floats, Ints, Sparse, frozen, owners
+from models.kernels.parallel import in_chunks, kernel
 
 _MOST_SWEEPS = 30
 # Weights that move less than this in a sweep no longer change a prediction's second decimal.

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.arrays import Floats, Ints, Sparse, frozen, offsets, owners
 from models.base import ignore_progress
-from models.factors.lanes import LANES
-from models.neighbors.selection import keep_lowest, key_of, position_of, sort_keys
+from models.kernels.arrays import Floats, Ints, Sparse, frozen, offsets, owners
+from models.kernels.parallel import in_chunks, kernel
+from models.kernels.selection import keep_lowest, key_of, position_of, sort_keys
+from models.kernels.simd import LANES
 from models.neighbors.similarity import Index, compare, room_for
 from models.neighbors.tiles import Tile, fill, tiles_pay
-from models.parallel import in_chunks, kernel
 
 # The entries of one block of the table, before the short rows are closed up.
 _BLOCK_ENTRIES = 2**22
@@ -33,7 +33,7 @@ def _choose(
     members: Ints,
     similarities: Floats,
     closeness: Floats,
-    favour: Floats,
+    popularity_weights: Floats,
     floor: float,
     keys: Ints,
     block: _Block,
@@ -47,10 +47,10 @@ def _choose(
         passed = candidates = 0
         for k in range(len(members)):
             keys[np.uint64(passed)] = k
-            passed += closeness[k] * favour[np.uint32(members[k])] >= least
+            passed += closeness[k] * popularity_weights[np.uint32(members[k])] >= least
         for survivor in range(passed):
             k = keys[survivor]
-            keys[np.uint64(candidates)] = key_of(closeness[k] * favour[np.uint32(members[k])], k)
+            keys[np.uint64(candidates)] = key_of(closeness[k] * popularity_weights[np.uint32(members[k])], k)
             candidates += (similarities[k] > 0) & (members[k] != row)
         if candidates >= keep or passed == len(members):
             break
@@ -59,31 +59,46 @@ def _choose(
     for k in range(block.counts[place]):
         match = position_of(keys[k])
         block.found[place, k] = members[match]
-        block.weights[place, k] = similarities[match] * favour[members[match]]
-        floor = 0.75 * closeness[match] * favour[members[match]]
+        block.weights[place, k] = similarities[match] * popularity_weights[members[match]]
+        floor = 0.75 * closeness[match] * popularity_weights[members[match]]
     return floor
 
 
 @kernel
-def _row_by_row(chosen: Ints, rows: Sparse, index: Index, favour: Floats, keys: Ints, block: _Block) -> None:
+def _row_by_row(
+    chosen: Ints, rows: Sparse, index: Index, popularity_weights: Floats, keys: Ints, block: _Block
+) -> None:
     room, floor = room_for(index), 0.0
     for row in chosen:
         n = compare(index, rows, row, room)
         floor = _choose(
-            row, room.rows[:n], room.similarities[:n], room.closeness[:n], favour, floor, keys, block
+            row,
+            room.rows[:n],
+            room.similarities[:n],
+            room.closeness[:n],
+            popularity_weights,
+            floor,
+            keys,
+            block,
         )
 
 
 @kernel
 def _tile_by_tile(
-    chosen: Ints, rows: Sparse, index: Index, favour: Floats, keys: Ints, block: _Block, tile: Tile
+    chosen: Ints,
+    rows: Sparse,
+    index: Index,
+    popularity_weights: Floats,
+    keys: Ints,
+    block: _Block,
+    tile: Tile,
 ) -> None:
     floor = 0.0
     for place in range(len(chosen)):
         if place % LANES == 0:
             fill(tile, index, rows, chosen[place : place + LANES])
         cosines = tile.cosines[place % LANES]
-        floor = _choose(chosen[place], tile.rows, cosines, cosines, favour, floor, keys, block)
+        floor = _choose(chosen[place], tile.rows, cosines, cosines, popularity_weights, floor, keys, block)
 
 
 def nearest(
@@ -91,21 +106,23 @@ def nearest(
     index: Index,
     keep: int,
     threads: int = 1,
-    favour: Floats | None = None,
+    popularity_weights: Floats | None = None,
     progress: Callable[[float], None] = ignore_progress,
 ) -> Sparse:
     """For each of the indexed `rows`, the `keep` closest others with a similarity above 0, closest first.
 
-    `favour` multiplies the similarities to each row before the choice.
+    `popularity_weights` multiplies the similarities to each row before the choice.
     """
     n = len(index.sizes)
     keep = max(1, min(keep, n - 1))
-    favour = frozen(np.ones(n, np.float32) if favour is None else favour.astype(np.float32))
+    popularity_weights = frozen(
+        np.ones(n, np.float32) if popularity_weights is None else popularity_weights.astype(np.float32)
+    )
     index = index._replace(columns=_affordable(index.columns))
     tiled = tiles_pay(index)
 
     def work(start: int, stop: int, order: Ints, block: _Block) -> None:
-        task = (order[start:stop], rows, index, favour, np.empty(n + 1, np.int64), block)
+        task = (order[start:stop], rows, index, popularity_weights, np.empty(n + 1, np.int64), block)
         if tiled:
             _tile_by_tile(*task, Tile.of(n, len(index.column_weights)))
         else:

@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from models.arrays import Floats, Ints, Sparse, frozen
-from models.parallel import kernel
+from models.kernels.arrays import Floats, Ints, Sparse, frozen
+from models.kernels.parallel import kernel
 
 Measure = Literal["cosine", "pearson", "jaccard", "sis", "sis_liked"]
 _COSINE, _PEARSON, _JACCARD, _SIS, _SIS_LIKED = range(5)

@@ -7,10 +7,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from models.arrays import Bools, Floats, Ints, Sparse
-from models.factors.lanes import LANES, aligned_zeros, load, spread, store
+from models.kernels.arrays import Bools, Floats, Ints, Sparse
+from models.kernels.parallel import kernel
+from models.kernels.simd import LANES, aligned_zeros, load, spread, store
 from models.neighbors.similarity import Index
-from models.parallel import kernel
 
 # Beyond these, a tile's sums leave the processor's cache and its values take too much memory.
 _MOST_ROWS, _MOST_COLUMNS = 16_384, 500_000

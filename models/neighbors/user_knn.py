@@ -6,18 +6,18 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from models.arrays import Bools, Floats, Ints, Sparse, owners
 from models.base import BOTH_TASKS, Config, Model, Run, Side, Tune
 from models.baselines.bias import Bias, BiasConfig
-from models.dataset import Dataset
-from models.neighbors.crowd import Crowd, with_rows
-from models.neighbors.interest import interests
-from models.neighbors.pairs import ByUser, predict_grid
-from models.neighbors.products import dense_row, one_row, weighted_sums
-from models.neighbors.selection import keep_lowest, key_of, position_of
+from models.data.dataset import Dataset
+from models.data.interest import interests
+from models.data.profiles import Profiles
+from models.kernels.arrays import Bools, Floats, Ints, Sparse, owners, with_rows
+from models.kernels.parallel import kernel
+from models.kernels.products import dense_row, one_row, weighted_sums
+from models.kernels.selection import keep_lowest, key_of, position_of
 from models.neighbors.similarity import Index, Measure, compare, room_for
-from models.parallel import kernel
-from models.profiles import Profiles
+from models.neighbors.user_index import UserIndex
+from models.pairwise import ByUser, predict_grid
 
 # Enough that one shared item does not make a perfect neighbour. Pearson sees only the shared items, so it
 # needs much more; the centred cosine of one rating is 0 already.
@@ -81,8 +81,8 @@ class UserKnn(Model[Profiles]):
 
     config: "UserKnnConfig"
     fallback: Bias
-    raters: Crowd  # compared by their ratings, for predictions
-    choosers: Crowd  # compared by their interests, for lists
+    raters: UserIndex  # compared by their ratings, for predictions
+    choosers: UserIndex  # compared by their interests, for lists
     shifts: Floats  # per row of the raters' index: turns a compared value into what is averaged
     removed: Bools  # per user
 
@@ -97,9 +97,9 @@ class UserKnn(Model[Profiles]):
         config, members = self.config, self.raters.members
         vectors, means = config.compared(users.rated())
         plain = config.aggregate == "mean"
-        crowd = (self.raters.index, ~self.removed[members], members, self.shifts)
+        neighbors_of = (self.raters.index, ~self.removed[members], members, self.shifts)
         averages = _averages(
-            vectors, users.row, *crowd, config.neighbors or len(members), plain, ByUser.of(who, items)
+            vectors, users.row, *neighbors_of, config.neighbors or len(members), plain, ByUser.of(who, items)
         )
         simple = self.fallback.predict(self.fallback.encode(users), who, items)
         return np.where(np.isnan(averages), simple, averages if plain else means[who] + averages)
@@ -111,8 +111,10 @@ class UserKnn(Model[Profiles]):
         if side == "items":
             return None
         # Ratings say more than choices do, if they tie the user to anyone.
-        for crowd in (self.raters, self.choosers):
-            found = crowd.closest(one_row(crowd.vectors, row), np.array([row], np.int32), self.removed, 0)
+        for neighbors_of in (self.raters, self.choosers):
+            found = neighbors_of.closest(
+                one_row(neighbors_of.vectors, row), np.array([row], np.int32), self.removed, 0
+            )
             if len(found.indices):
                 break
         return dense_row(found, 0, len(self.removed))
@@ -128,6 +130,7 @@ class UserKnnConfig(Config):
     """
 
     tasks = BOTH_TASKS
+    best_at_comparing = frozenset({"users"})
     kind: Literal["user_knn"] = "user_knn"
     similarity: Literal["centered_cosine", "cosine", "pearson", "jaccard", "sis"] = "centered_cosine"
     """`centered_cosine` is the cosine of ratings less the user's mean; `sis` is implicative similarity."""
@@ -164,12 +167,12 @@ class UserKnnConfig(Config):
         vectors, means = self.compared(data.rated)
         shrinkage = _SHRINKAGE[self.similarity] if self.shrinkage is None else self.shrinkage
         sampling = (self.max_raters, run.seed)
-        raters = Crowd.of(vectors, data.n_items, self._measure, shrinkage, *sampling)
+        raters = UserIndex.of(vectors, data.n_items, self._measure, shrinkage, *sampling)
         for_lists: tuple[Measure, float] = ("cosine", _SHRINKAGE["cosine"])
         # Interest has next to no variance, so there is nothing to centre or correlate.
         if self.similarity != "centered_cosine" and self.similarity != "pearson":
             for_lists = (self.similarity, shrinkage)
-        choosers = Crowd.of(interests(data.profiles), data.n_items, *for_lists, *sampling)
+        choosers = UserIndex.of(interests(data.profiles), data.n_items, *for_lists, *sampling)
         shifts = means[raters.members] * np.float32(self._centered - (self.aggregate == "weighted"))
         removed = np.zeros(data.n_users, np.bool_)
         config = self.model_copy(update={"shrinkage": shrinkage})

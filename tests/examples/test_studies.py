@@ -17,9 +17,14 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 @pytest.fixture
 def study(tmp_path):
-    log = planted().log
+    interactions = planted().interactions
     rows = pd.DataFrame(
-        {"customer": log.users, "category": log.items, "score": log.values, "date": log.times}
+        {
+            "customer": interactions.users,
+            "category": interactions.items,
+            "score": interactions.values,
+            "date": interactions.times,
+        }
     )
     rows.drop(columns="date").to_csv(tmp_path / "scores.csv", index=False)
     rows.drop(columns="score").to_csv(tmp_path / "log.csv", index=False)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from models.content import Content
-from models.metadata import Metadata
+from models.data.metadata import Metadata
 
 
 def similar(row, n_items, **metadata):

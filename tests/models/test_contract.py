@@ -8,14 +8,15 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from models import storage
 from models.base import Model, Run
-from models.evaluation.metrics import ndcg
-from models.evaluation.splits import split
-from models.feedback import Log, fold
-from models.plan import Plan
+from models.data.aggregate import aggregate
+from models.data.interactions import Interactions
+from models.metrics import ndcg
+from models.pipeline.top import top_items
 from models.registry import KINDS
-from models.top import top_items
+from models.storage import folder as storage
+from models.training.plan import Plan
+from models.training.splits import split
 from tests.support.planted import dataset, from_rows, planted
 
 PREDICTING = [kind for kind, config in KINDS.items() if "rating" in config.tasks]
@@ -108,7 +109,7 @@ def test_folding_in_an_unchanged_history_gives_nearly_the_trained_scores(kind):
 @pytest.mark.parametrize("kind", sorted(KINDS.keys() - IMPERSONAL))
 def test_new_users_of_different_taste_get_their_own_kind_of_item(kind):
     rows = [(user, item, 5 if item % 3 == user else 1, item) for user in range(3) for item in range(12)]
-    newcomers = fold(Log.of(*zip(*rows, strict=True)), 3, held().train.rules, np.full(3, -1))
+    newcomers = aggregate(Interactions.of(*zip(*rows, strict=True)), 3, held().train.spec, np.full(3, -1))
     lists = top_items(scores(fitted(kind), newcomers), 10, newcomers)
     # Chance is a third. `group_mean` reads only three of a user's ratings.
     assert (lists % 3 == np.arange(3)[:, None]).mean() >= (0.55 if kind == "group_mean" else 0.8)
@@ -172,7 +173,7 @@ def test_awkward_data_gives_finite_answers(kind, case, feedback):
     data = dataset(AWKWARD[case], feedback=feedback)
     model = KINDS[kind]().fit(data, Run())
     KINDS[kind].model_validate_json(model.config.model_dump_json())
-    stranger = fold(Log.of([], []), 1, data.rules, np.array([-1]))
+    stranger = aggregate(Interactions.of([], []), 1, data.spec, np.array([-1]))
     for users in (data.profiles, data.profiles.as_changed(), stranger, data.profiles.span(0, 0)):
         assert np.isfinite(scores(model, users)).all()
         if kind in PREDICTING:

@@ -7,13 +7,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from models.base import Run
 from models.baselines.item_mean import ItemMean, ItemMeanConfig
-from models.evaluation.metrics import ndcg
-from models.evaluation.splits import split
-from models.hybrid import Blends, add_standardised
-from models.pipeline import first_fit, second_fit
-from models.plan import Plan
-from models.top import top_items
-from models.weights import learn_weights
+from models.hybrid import Blends
+from models.metrics import ndcg
+from models.pipeline.scorers import RankingBlend, RatingBlend, add_standardised
+from models.pipeline.top import top_items
+from models.training.fits import first_fit, second_fit
+from models.training.plan import Plan
+from models.training.splits import split
+from models.training.weights import learn_weights
 from tests.support.planted import from_rows, planted
 
 
@@ -41,8 +42,8 @@ def test_standardising_agrees_with_numpy_and_a_flat_row_adds_nothing():
 def test_the_blend_is_the_weighted_sum_of_its_members_alone():
     hybrid, users = trial().hybrid, trial().split.train.profiles.span(0, 4)
     weights = hybrid.learned.ranking
-    parts = (weight * hybrid.ranking_scores(users, {name: 1}) for name, weight in weights.items())
-    assert_allclose(sum(parts), hybrid.ranking_scores(users, weights), atol=1e-5)
+    parts = (weight * RankingBlend(hybrid, {name: 1}).scores(users) for name, weight in weights.items())
+    assert_allclose(sum(parts), RankingBlend(hybrid, weights).scores(users), atol=1e-5)
 
 
 def test_predictions_are_clipped_and_lists_are_not():
@@ -52,7 +53,7 @@ def test_predictions_are_clipped_and_lists_are_not():
         trial().split.train.profiles.span(0, 1),
     )
     assert hybrid.predict(user, [0, 0], [0, 1], {"m": 1}).tolist() == [5, 5]
-    for scores in (hybrid.rating_scores(user, {"m": 1}), hybrid.ranking_scores(user, {"m": 1})):
+    for scores in (RatingBlend(hybrid, {"m": 1}).scores(user), RankingBlend(hybrid, {"m": 1}).scores(user)):
         assert top_items(scores, 2).tolist() == [[1, 0]]
 
 
@@ -66,7 +67,9 @@ def test_an_item_that_training_never_saw_gets_the_users_usual_rating():
 
 def test_stored_validation_scores_give_the_metrics_of_real_lists():
     hybrid, held = trial().hybrid, trial().split.validation
-    scores = hybrid.ranking_scores(trial().split.train.profiles.take(held.users), hybrid.learned.ranking)
+    scores = RankingBlend(hybrid, hybrid.learned.ranking).scores(
+        trial().split.train.profiles.take(held.users)
+    )
     real = ndcg(held.found(top_items(scores, 10, held.skipped)), np.diff(held.hits.indptr)).mean()
     assert trial().validation.metrics(hybrid.learned)["ranking"]["ndcg"] == pytest.approx(real, abs=1e-3)
 
@@ -114,7 +117,7 @@ def test_members_that_differ_only_in_recent_share_one_fit():
     members = {"all": {"kind": "ease"}, "lately": {"kind": "ease", "recent": 2}}
     hybrid, users = train(planted(), Plan(models=members), Run())
     assert hybrid.members["all"].weights is hybrid.members["lately"].weights
-    assert not np.allclose(*(hybrid.ranking_scores(users, {name: 1}) for name in members))
+    assert not np.allclose(*(RankingBlend(hybrid, {name: 1}).scores(users) for name in members))
 
 
 @pytest.mark.parametrize(
@@ -137,5 +140,5 @@ def test_fifty_ratings_from_two_opposite_groups_give_each_its_own_list(seed):
         for item in 2 * rng.choice(6, count, replace=False) + (user + (not own)) % 2
     ]
     hybrid, users = train(from_rows(rows), Plan(evaluation={"seed": seed}), Run())
-    firsts = top_items(hybrid.ranking_scores(users, hybrid.learned.ranking), 1, users)[:, 0]
+    firsts = top_items(RankingBlend(hybrid, hybrid.learned.ranking).scores(users), 1, users)[:, 0]
     assert_array_equal(firsts % 2, np.arange(10) % 2)

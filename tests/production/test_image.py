@@ -33,7 +33,7 @@ def instructions():
 
 def compose_config(secrets):
     command = [found] if (found := shutil.which("docker-compose")) else [shutil.which("docker"), "compose"]
-    if command[0] is None:
+    if command[0] is None or subprocess.run([*command, "version"], capture_output=True).returncode:
         missing("Docker Compose is not installed")
     environment = {name: os.environ[name] for name in ("PATH", "HOME")} | secrets
     arguments = [*command, "--env-file", os.devnull, "config", "--format", "json"]
@@ -126,8 +126,14 @@ def test_the_images_commands_serve_as_an_ordinary_user_with_nothing_left_to_comp
     assert compiled
     assert not list(Path(image["cwd"]).iterdir())
 
-    log = planted().log
-    rows = zip(log.users, log.items, log.values, log.times.astype(int), strict=True)
+    interactions = planted().interactions
+    rows = zip(
+        interactions.users,
+        interactions.items,
+        interactions.values,
+        interactions.times.astype(int),
+        strict=True,
+    )
     file = "\n".join(["user,item,rating,timestamp", *(",".join(map(str, row)) for row in rows)])
     settings = Settings.model_construct(data_dir=Path(image["cwd"]), admin_key=SecretStr("key"))
     with (

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from app.db.database import Database
-from app.db.engines import SQLITE_FILE
+from app.db.core.database import Database
+from app.db.core.engines import SQLITE_FILE
 from app.settings import Settings
 
 # Nothing here has to survive a power cut.

@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 
-from models.dataset import Observations
-from models.feedback import Log
-from models.plan import Plan
+from models.data.dataset import Observations
+from models.data.interactions import Interactions
+from models.training.plan import Plan
 
 START = 1_700_000_000
 DAY = 86_400
@@ -24,7 +24,9 @@ def planted(n_users=300, n_items=80, per_user=25, *, seed=0, rated=True, dated=T
     values = np.clip(np.round(2.2 + 2 * own[users, items] + offsets + rng.normal(0, 0.4, len(users))), 1, 5)
     times = START + rng.integers(0, 300 * DAY, len(users))
     return Observations(
-        Log.of(users, items, values if rated else np.nan, times if dated else np.nan), n_users, n_items
+        Interactions.of(users, items, values if rated else np.nan, times if dated else np.nan),
+        n_users,
+        n_items,
     )
 
 
@@ -34,7 +36,9 @@ def dataset(observations, **plan):
 
 def from_rows(rows, n_users=None, n_items=None):
     """Observations from `(user, item[, value[, time]])` tuples."""
-    log = Log.of(*zip(*rows, strict=True)) if rows else Log.of([], [])
+    interactions = Interactions.of(*zip(*rows, strict=True)) if rows else Interactions.of([], [])
     return Observations(
-        log, n_users or int(log.users.max(initial=-1)) + 1, n_items or int(log.items.max(initial=-1)) + 1
+        interactions,
+        n_users or int(interactions.users.max(initial=-1)) + 1,
+        n_items or int(interactions.items.max(initial=-1)) + 1,
     )

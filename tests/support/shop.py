@@ -8,8 +8,8 @@ from urllib.parse import quote
 from fastapi.testclient import TestClient
 
 from app.api.application import create_app
-from app.db.catalogue import upsert_items
-from app.db.feedback import write_feedback
+from app.db.writes.catalogue import upsert_items
+from app.db.writes.feedback import write_feedback
 from app.records import FeedbackRow, Item
 from app.service import Service
 from tests.support.planted import planted
@@ -40,10 +40,10 @@ def stock(service, members=MEMBERS, rated=True):
         for i in range(N_ITEMS)
     ]
     items.append(Item(item=UNRATED, title="jazz standards", categories=["jazz"]))
-    log = planted(n_users=150).log
+    interactions = planted(n_users=150).interactions
     rows = [
         FeedbackRow(user=user, item=item, rating=value if rated else None, timestamp=time)
-        for user, item, value, time in zip(*(column.tolist() for column in log[:4]), strict=True)
+        for user, item, value, time in zip(*(column.tolist() for column in interactions[:4]), strict=True)
     ]
     configure(service, models=members, evaluation={"split": "random"})
     with service.database.write() as connection:

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from models.arrays import Sparse, offsets
 from models.base import Run
-from models.dataset import Observations
-from models.feedback import Log, fold
-from models.metadata import Metadata
-from models.plan import Plan
+from models.data.aggregate import aggregate
+from models.data.dataset import Observations
+from models.data.interactions import Interactions
+from models.data.metadata import Metadata
+from models.kernels.arrays import Sparse, offsets
+from models.training.plan import Plan
 
 _ = np.nan
 
@@ -31,7 +32,7 @@ def random_table(seed, shape=(40, 25), share=0.4):
 def _log(table):
     table = np.asarray(table, float)
     users, items = np.nonzero(~np.isnan(table))
-    return Log.of(users, items, table[users, items])
+    return Interactions.of(users, items, table[users, items])
 
 
 def table_data(table, feedback="auto", **metadata):
@@ -40,7 +41,7 @@ def table_data(table, feedback="auto", **metadata):
 
 def profile(data, history, row=-1):
     """One user's history as it stands after training; `row` is the user's trained row."""
-    return fold(_log([history]), 1, data.rules, np.array([row]))
+    return aggregate(_log([history]), 1, data.spec, np.array([row]))
 
 
 def predictions(config, data, users=None):

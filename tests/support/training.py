@@ -4,12 +4,12 @@ import time
 
 import numpy as np
 
-from app.db import jobs
-from app.db.config import patch_configuration
-from app.db.feedback import write_feedback
+from app.db.control import jobs
+from app.db.control.config import patch_configuration
+from app.db.writes.feedback import write_feedback
+from app.jobs.handlers import execute
 from app.records import FeedbackRow
-from app.training.handlers import execute
-from app.training.schedule import Scheduler, Situation, request_training
+from app.versions.schedule import Scheduler, TrainingStatus, request_training
 from tests.support.planted import planted
 
 QUICK_MEMBERS = {"bias": {"kind": "bias"}, "cf": {"kind": "user_knn"}}
@@ -53,15 +53,17 @@ def rate(service, *rows):
 
 def plant(service, shuffled=False):
     """Store the planted ratings, under two quick members. Shuffling replaces them with noise."""
-    log = planted().log
-    values = np.random.default_rng(0).permutation(log.values) if shuffled else log.values
+    interactions = planted().interactions
+    values = np.random.default_rng(0).permutation(interactions.values) if shuffled else interactions.values
     configure(service, models=QUICK_MEMBERS, evaluation={"split": "random"})
-    rate(service, *zip(log.users.tolist(), log.items.tolist(), values.tolist(), strict=True))
+    rate(
+        service, *zip(interactions.users.tolist(), interactions.items.tolist(), values.tolist(), strict=True)
+    )
 
 
 def situation(service):
     with service.database.snapshot() as connection:
-        return Situation.read(connection)
+        return TrainingStatus.read(connection)
 
 
 def retrain(service, after=0):

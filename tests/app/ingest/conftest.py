@@ -52,13 +52,13 @@ def store(service, saved):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr("app.ingest.text.FIRST_BLOCK_CHARACTERS", 200)
-    monkeypatch.setattr("app.ingest.text.BLOCK_CHARACTERS", 70)
+    monkeypatch.setattr("app.ingest.formats.text.FIRST_BLOCK_CHARACTERS", 200)
+    monkeypatch.setattr("app.ingest.formats.text.BLOCK_CHARACTERS", 70)
 
 
 @pytest.fixture
 def small_parts(monkeypatch):
     sizes = dict.fromkeys(("ratings", "events", "ids", "edges", "records"), 7)
-    monkeypatch.setattr("app.ingest.staging.PART_ROWS", sizes)
-    monkeypatch.setattr("app.ingest.staging._SORTED_AT_ONCE", 25)
-    monkeypatch.setattr("app.ingest.merging._PAUSE_SECONDS", 0)
+    monkeypatch.setattr("app.ingest.load.staging.PART_ROWS", sizes)
+    monkeypatch.setattr("app.ingest.load.staging._SORTED_AT_ONCE", 25)
+    monkeypatch.setattr("app.ingest.load.merging._PAUSE_SECONDS", 0)

@@ -6,14 +6,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.db.catalogue import upsert_items, upsert_users
-from app.db.feedback import write_feedback
-from app.db.graphs import upsert_edges
+from app.db.writes.catalogue import upsert_items, upsert_users
+from app.db.writes.feedback import write_feedback
+from app.db.writes.graphs import upsert_edges
 from app.errors import NotFound
-from app.ingest.guard import guard, unguard
+from app.ingest.csv_writer import write_csv
+from app.ingest.formats.formula_escape import guard, unguard
 from app.ingest.importing import import_files, open_reader
 from app.ingest.options import ImportOptions
-from app.ingest.writing import write_csv
 from app.records import Edge, FeedbackRow, Item, User
 from app.service import Service
 from tests.support.databases import settings_for
@@ -61,7 +61,7 @@ def filled(service, store):
 
 @pytest.mark.parametrize("file_format", ["csv", "jsonl", "parquet"])
 def test_an_export_imports_back_unchanged(filled, saved, tmp_path, monkeypatch, file_format):
-    monkeypatch.setattr("app.db.exports.PAGE_ROWS", 10)
+    monkeypatch.setattr("app.db.reads.exports.PAGE_ROWS", 10)
     with Service.open(settings_for(tmp_path / "copy")) as copy:
         for kind in KINDS:
             path = saved(exported(filled, kind, file_format))

@@ -7,16 +7,16 @@ import time
 import pytest
 from sqlalchemy import func, select
 
-from app.db import imports
-from app.db.catalogue import upsert_items
-from app.db.config import patch_configuration
-from app.db.feedback import write_feedback
-from app.db.jobs import Cancelled
-from app.db.removal import delete_item, erase_user
-from app.db.state import read_state
-from app.db.tallies import feedback_totals
+from app.db.control import imports
+from app.db.control.config import patch_configuration
+from app.db.control.jobs import Cancelled
+from app.db.control.state import read_state
+from app.db.counters import feedback_totals
+from app.db.writes.catalogue import upsert_items
+from app.db.writes.feedback import write_feedback
+from app.db.writes.removal import delete_item, erase_user
 from app.errors import Invalid
-from app.ingest.merging import finish_accepted_imports
+from app.ingest.load.merging import finish_accepted_imports
 from app.records import FeedbackRow, Item, now
 from tests.support.files import stored
 
@@ -43,7 +43,7 @@ def state(service):
 
 def staged_parts(service):
     with service.database.read() as connection:
-        return connection.execute(select(func.count()).select_from(imports.parts)).scalar()
+        return connection.execute(select(func.count()).select_from(imports.import_parts)).scalar()
 
 
 def once(stage, action, after=0):
@@ -127,7 +127,7 @@ def test_a_killed_import_stored_nothing_or_is_finished_later(
     with monkeypatch.context() as patches, pytest.raises(Killed):
         store(*[THIRTY] * (5 if stage == "checking" else 1), progress=once(stage, die, step))
     assert imports.merge_pending(service.database) == bool(rows)
-    finish_accepted_imports(service)
+    finish_accepted_imports(service.database)
     assert (len(stored(service)), len(stored(service, "users"))) == (rows, rows // 3)
     assert (imports.merge_pending(service.database), staged_parts(service)) == (False, 0)
 
@@ -144,7 +144,7 @@ def test_a_cancellation_counts_only_before_the_import_is_accepted(service, store
 
 @pytest.mark.parametrize("stage", ["staging", "storing"])
 def test_a_start_leaves_a_running_import_alone(service, store, small_parts, stage):
-    assert store(THIRTY, progress=once(stage, lambda: finish_accepted_imports(service))).added == 30
+    assert store(THIRTY, progress=once(stage, lambda: finish_accepted_imports(service.database))).added == 30
 
 
 def test_live_changes_during_a_merge_win(service, store, small_parts):

@@ -7,7 +7,7 @@ from models.evaluation.comparison import compare
 from models.evaluation.folds import Folds
 from models.evaluation.schema import MapItem
 from models.evaluation.study import Study
-from models.plan import Plan
+from models.training.plan import Plan
 from tests.support.planted import from_rows, planted
 
 TITLE = "</script><!--<script><img src=x onerror=alert(1)> é {0}"

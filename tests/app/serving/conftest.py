@@ -3,7 +3,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from app.db.state import set_pins
+from app.db.control.state import set_pins
 from app.service import Service
 from tests.support.databases import settings_for
 from tests.support.shop import PINS, open_shop, stock

@@ -18,12 +18,12 @@ from app.service import Service
 from app.training import cluster
 from app.training.cluster import open_mapper
 from app.training.studies import study_stored
-from app.training.versions import open_store
-from models import storage
-from models.arrays import frozen
+from app.versions.store import open_store
 from models.base import FitError
 from models.evaluation.study import Study
-from models.parallel import available_threads
+from models.kernels.arrays import frozen
+from models.kernels.parallel import available_threads
+from models.storage import folder as storage
 from tests.support.databases import settings_for
 from tests.support.servers import free_port, running, wait_for
 from tests.support.training import configure, situation, train
@@ -134,7 +134,7 @@ def test_tuning_runs_its_trials_on_the_cluster(clustered, trained, monkeypatch):
     monkeypatch.setattr(cluster, "_map_on_cluster", noting)
     with Service.open(clustered) as service:
         train(service, tune_seconds=3)
-    assert "models.tuning" in functions
+    assert "models.training.tuning" in functions
 
 
 def test_a_scheduler_that_is_not_there_is_named(sqlite_settings, monkeypatch):

@@ -3,30 +3,35 @@
 import numpy as np
 import pytest
 
-from models import storage
 from models.base import Run
+from models.data.interactions import Interactions
 from models.evaluation.comparison import compare
 from models.evaluation.folds import Folds
-from models.evaluation.splits import split
 from models.evaluation.study import Study
-from models.feedback import Log
-from models.pipeline import first_fit
-from models.plan import Plan
+from models.storage import folder as storage
+from models.training.fits import first_fit
+from models.training.plan import Plan
+from models.training.splits import split
 from tests.support.planted import planted
 
 
 def shuffled(observations, rows):
-    values = observations.log.values.copy()
+    values = observations.interactions.values.copy()
     values[rows] = np.random.default_rng(0).permutation(values[rows])
-    assert (values != observations.log.values).any()
-    return observations._replace(log=Log.of(*observations.log._replace(values=values)))
+    assert (values != observations.interactions.values).any()
+    return observations._replace(
+        interactions=Interactions.of(*observations.interactions._replace(values=values))
+    )
 
 
 def rows_tested(observations, held):
     """Every row that is out of training and whose user is in the test half."""
-    log, train = observations.log, held.train.ratings.to_scipy(observations.n_items).toarray()
-    return (train[log.users, log.items] == 0) & np.isin(
-        log.users, [*held.test.users, *held.test.ratings.users]
+    interactions, train = (
+        observations.interactions,
+        held.train.ratings.to_scipy(observations.n_items).toarray(),
+    )
+    return (train[interactions.users, interactions.items] == 0) & np.isin(
+        interactions.users, [*held.test.users, *held.test.ratings.users]
     )
 
 
@@ -47,7 +52,7 @@ def test_shuffled_test_values_change_no_weight_parameter_or_array(protocol, tmp_
 def test_a_test_file_chooses_nothing_in_a_study():
     models = {"cf": {"kind": "item_knn"}, "mf": {"kind": "mf"}}
     study = Study(models=models, grid={"cf": {"neighbors": [2, 5, 20]}, "mf": {"factors": [1, 4]}})
-    given = np.arange(planted().log.size) % 5 == 4
+    given = np.arange(planted().interactions.size) % 5 == 4
     first, second = (
         compare(Folds(observations, study.plan(Plan()), study, given), Run())
         for observations in (planted(), shuffled(planted(), given))

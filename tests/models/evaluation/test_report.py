@@ -2,16 +2,17 @@ import numpy as np
 import pytest
 from sklearn.metrics import ndcg_score, root_mean_squared_error
 
-from models.arrays import owners
 from models.base import Run
-from models.dataset import Observations
+from models.data.dataset import Observations
+from models.data.interactions import Interactions
 from models.evaluation.report import build_report
-from models.evaluation.splits import split
 from models.evaluation.summary import summarise
 from models.evaluation.tallies import EDGES, GROUPS, Tally
-from models.feedback import Log
-from models.pipeline import first_fit
-from models.plan import Plan
+from models.kernels.arrays import owners
+from models.pipeline.scorers import RankingBlend
+from models.training.fits import first_fit
+from models.training.plan import Plan
+from models.training.splits import split
 from tests.support.planted import from_rows, planted
 
 MEMBERS = {"cf": {"kind": "item_knn"}, "mf": {"kind": "mf", "factors": 4}, "ease": {"kind": "ease"}}
@@ -54,7 +55,7 @@ def test_every_rmse_is_what_scikit_learn_gives_for_the_served_predictions(trial,
 def test_ndcg_is_what_scikit_learn_gives_for_the_served_scores(trial, report, name):
     test = trial.split.test
     users = trial.split.train.profiles.take(test.users)
-    scores = trial.hybrid.ranking_scores(users, weights_of(trial, name, "ranking"))
+    scores = RankingBlend(trial.hybrid, weights_of(trial, name, "ranking")).scores(users)
     scores[owners(test.skipped.indptr), test.skipped.items] = -1e9
     truth = test.hits.to_scipy(scores.shape[1]).toarray() > 0
     assert report.ranking[name].ndcg == pytest.approx(ndcg_score(truth, scores, k=10), abs=1e-6)
@@ -118,9 +119,9 @@ def test_intervals_cover_the_truth_when_a_users_errors_go_together():
 
 
 def test_on_pure_noise_no_model_beats_the_mean_by_more_than_its_interval():
-    log = planted(600).log
-    noise = log._replace(values=np.random.default_rng(0).integers(1, 6, log.size))
-    trial = fit(Observations(Log.of(*noise), 600, 80), models=None)
+    interactions = planted(600).interactions
+    noise = interactions._replace(values=np.random.default_rng(0).integers(1, 6, interactions.size))
+    trial = fit(Observations(Interactions.of(*noise), 600, 80), models=None)
     report = build_report(trial, Run())
     of_mean = np.sqrt(np.mean((trial.split.test.ratings.values - trial.split.train.mean_rating) ** 2))
     assert all(intervals["rmse"][1] >= of_mean for intervals in report.intervals.rating.values())
@@ -142,8 +143,11 @@ def test_few_users_get_figures_but_no_intervals():
 
 
 def test_equal_ratings_are_said_to_show_nothing():
-    log = planted().log
-    report = build_report(fit(Observations(Log.of(log.users, log.items, 3.3), 300, 80), models=None), Run())
+    interactions = planted().interactions
+    report = build_report(
+        fit(Observations(Interactions.of(interactions.users, interactions.items, 3.3), 300, 80), models=None),
+        Run(),
+    )
     assert report.rating["hybrid"].rmse == pytest.approx(0, abs=1e-6)
     assert "ratings are equal" in report.notes[0]
 

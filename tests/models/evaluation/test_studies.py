@@ -8,10 +8,10 @@ from models.base import FitError, Run
 from models.evaluation.comparison import compare
 from models.evaluation.folds import Folds
 from models.evaluation.report import build_report
-from models.evaluation.splits import split
 from models.evaluation.study import Study
-from models.pipeline import first_fit
-from models.plan import Plan
+from models.training.fits import first_fit
+from models.training.plan import Plan
+from models.training.splits import split
 from tests.support.planted import from_rows, planted
 
 KNN = {"cf": {"kind": "item_knn"}}
@@ -53,7 +53,7 @@ def test_a_split_tests_its_share_and_names_itself(how):
 
 
 def test_a_time_split_fits_on_the_past_alone():
-    fold, times = folds_of(split="time").build(0, 1), np.sort(planted().log.times)
+    fold, times = folds_of(split="time").build(0, 1), np.sort(planted().interactions.times)
     assert fold.split.train.profiles.times.max() < fold.whole.profiles.times.max() <= times[6000]
 
 
@@ -63,13 +63,15 @@ def test_the_default_study_is_the_report_of_training():
 
 
 def test_given_rows_are_judged_by_a_fit_on_all_the_others():
-    log = planted().log
-    given = log.users < 10
-    given |= np.arange(log.size) % 4 == 0
-    means = np.bincount(log.items[~given], log.values[~given]) / np.bincount(log.items[~given])
+    interactions = planted().interactions
+    given = interactions.users < 10
+    given |= np.arange(interactions.size) % 4 == 0
+    means = np.bincount(interactions.items[~given], interactions.values[~given]) / np.bincount(
+        interactions.items[~given]
+    )
     report = run(given=given, tasks=["rating"], activity_edges=[19])
     assert report.rating["item_mean"].mae == pytest.approx(
-        np.abs(means[log.items] - log.values)[given].mean()
+        np.abs(means[interactions.items] - interactions.values)[given].mean()
     )
     slices = report.slices.rating.user_activity
     assert [part.label for part in slices] == ["new", "1-18", "19+"]

@@ -6,13 +6,13 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.sparse import csr_array
 
-from models.arrays import Sparse
 from models.base import Run
-from models.dataset import Observations
-from models.factors.bayesian_mf import BayesianMFConfig
-from models.factors.sizes import choose_sizes
-from models.feedback import Log
-from models.metadata import Metadata
+from models.data.dataset import Observations
+from models.data.interactions import Interactions
+from models.data.metadata import Metadata
+from models.factors.bayesian.model import BayesianMFConfig
+from models.factors.bayesian.sizes import choose_sizes
+from models.kernels.arrays import Sparse
 from tests.support.planted import DAY, START, dataset, planted
 
 USERS, ITEMS = 400, 300
@@ -25,8 +25,8 @@ def sample_of(truth, per_user, noise=0.5, times=np.nan):
     users = np.repeat(np.arange(USERS), per_user)
     items = np.argsort(rng.random((USERS, ITEMS)))[:, :per_user].ravel()
     values = truth[users, items] + np.broadcast_to(noise, USERS)[users] * rng.normal(size=len(users))
-    log = Log.of(users, items, values, np.broadcast_to(times, USERS)[users])
-    return dataset(Observations(log, USERS, ITEMS))
+    interactions = Interactions.of(users, items, values, np.broadcast_to(times, USERS)[users])
+    return dataset(Observations(interactions, USERS, ITEMS))
 
 
 def error(data, truth, config=CONFIG, **metadata):

@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from models.base import Run
+from models.data.interest import interests
 from models.factors.implicit_als import ImplicitAlsConfig
-from models.neighbors.interest import interests
 from tests.support.planted import dataset, planted
 
 

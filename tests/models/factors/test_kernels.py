@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from models.arrays import Sparse, offsets
-from models.factors import gibbs, sgd
-from models.factors.average import Average
-from models.factors.embedding import COUNT_POWER, embed
-from models.factors.lanes import aligned_zeros, padded
+from models.factors import sgd
+from models.factors.bayesian import gibbs
+from models.factors.bayesian.average import Average
+from models.factors.bayesian.embedding import COUNT_POWER, embed
 from models.factors.systems import PINNED
+from models.kernels.arrays import Sparse, offsets
+from models.kernels.simd import aligned_zeros, padded
 from tests.support.planted import dataset, planted
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from models.base import FitError, Run
-from models.evaluation.splits import split
 from models.factors.mf import MFConfig
-from models.plan import Plan
+from models.training.plan import Plan
+from models.training.splits import split
 from tests.support.planted import dataset, from_rows, planted
 
 

@@ -7,10 +7,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 from models.base import Run
-from models.factors.bayesian_mf import BayesianMFConfig
+from models.data.aggregate import aggregate
+from models.data.interactions import Interactions
+from models.factors.bayesian.model import BayesianMFConfig
 from models.factors.fold_in import HISTORY_POWER
 from models.factors.mf import MFConfig
-from models.feedback import Log, fold
 from tests.support.planted import dataset, from_rows, planted
 
 pytestmark = pytest.mark.parametrize(
@@ -21,13 +22,13 @@ pytestmark = pytest.mark.parametrize(
 @cache
 def fitted(config):
     """The last user and the last item have no rating."""
-    log = planted().log
-    data = dataset(from_rows(list(zip(*log[:3], strict=True)), 301, 81))
+    interactions = planted().interactions
+    data = dataset(from_rows(list(zip(*interactions[:3], strict=True)), 301, 81))
     return data, config.fit(data, Run())
 
 
 def visitor(data, items, values, row=-1):
-    return fold(Log.of(np.zeros(len(items)), items, values), 1, data.rules, np.array([row]))
+    return aggregate(Interactions.of(np.zeros(len(items)), items, values), 1, data.spec, np.array([row]))
 
 
 def test_a_new_user_is_the_ridge_solution_and_events_only_move_the_prior(config):
@@ -83,7 +84,7 @@ def test_similar_rows_share_a_taste_and_an_unrated_row_is_like_no_other(config, 
 @pytest.mark.parametrize(("low", "high"), [(0, 1), (-10, 10), (0, 1e6), (1e-6, 5e-6)])
 def test_the_scale_only_rescales_the_predictions(config, low, high):
     data, model = fitted(config)
-    users, items, values = planted().log[:3]
+    users, items, values = planted().interactions[:3]
     moved = dataset(
         from_rows(list(zip(users, items, low + (values - 1) / 4 * (high - low), strict=True)), 301, 81)
     )

@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_limits
 
 from models.base import Run
+from models.data.interest import interests
 from models.linear.ease import EaseConfig
-from models.neighbors.interest import interests
 from tests.support.planted import dataset, planted
 
 

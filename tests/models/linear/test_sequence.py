@@ -3,10 +3,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 from models.base import Run
-from models.feedback import Log, fold
+from models.data.aggregate import aggregate
+from models.data.interactions import Interactions
+from models.data.interest import interest
 from models.linear.sequence import SequenceConfig
-from models.neighbors.interest import interest
-from models.top import top_items
+from models.pipeline.top import top_items
 from tests.support.planted import dataset, from_rows, planted
 
 
@@ -29,7 +30,7 @@ def test_the_weights_agree_with_a_plain_version(reach, backward, discount):
 def test_the_next_part_of_a_series_follows_the_latest_one():
     data = dataset(from_rows([(user, part, np.nan, part) for user in range(5) for part in range(12)]))
     model = SequenceConfig().fit(data, Run())
-    viewer = fold(Log.of([0], [6], times=[99]), 1, data.rules, np.array([-1]))
+    viewer = aggregate(Interactions.of([0], [6], times=[99]), 1, data.spec, np.array([-1]))
     assert top_items(model.score(model.encode(viewer)), 3, viewer).tolist() == [[7, 8, 9]]
 
 

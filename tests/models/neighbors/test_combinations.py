@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from models import storage
 from models.base import Run
-from models.metadata import Metadata
+from models.data.metadata import Metadata
 from models.neighbors.item_knn import ItemKnnConfig
 from models.neighbors.user_knn import UserKnnConfig
+from models.storage import folder as storage
 from tests.models.test_contract import AWKWARD
 from tests.support.planted import dataset
 

@@ -4,7 +4,7 @@ from scipy.optimize import nnls
 
 from models.base import FitError, Run
 from models.baselines.bias import BiasConfig
-from models.neighbors import standing
+from models.neighbors import centrality
 from models.neighbors.item_knn import ItemKnnConfig
 from models.neighbors.learned import learn_weights
 from tests.support.planted import dataset, from_rows, planted
@@ -124,9 +124,9 @@ def test_pagerank_and_hits_on_a_worked_graph():
     """0 links to 1 and 2, and 1 to 2. The self-link and the distrust count for nothing."""
     graph = sparse([[5, 1, 1], [_, _, 1], [-1, _, _]])
     visits = np.array([1, 1 + 0.85 / 2, 1 + 0.85 / 2 + 0.85 * (1 + 0.85 / 2)])
-    assert standing.pagerank(graph) == pytest.approx(visits / visits.mean(), abs=1e-5)
+    assert centrality.pagerank(graph) == pytest.approx(visits / visits.mean(), abs=1e-5)
     golden = np.array([0, 1, (1 + 5**0.5) / 2])
-    assert standing.authority(graph) == pytest.approx(0.85 * golden / golden.mean() + 0.15, abs=1e-5)
+    assert centrality.authority(graph) == pytest.approx(0.85 * golden / golden.mean() + 0.15, abs=1e-5)
 
 
 def test_an_unrated_item_is_found_by_content():

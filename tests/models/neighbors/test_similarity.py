@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.stats import norm, poisson
 
+from models.kernels.products import weighted_sums
+from models.kernels.selection import keep_lowest, key_of, position_of, sort_keys
 from models.neighbors import nearest as nearest_module
 from models.neighbors.nearest import nearest
-from models.neighbors.products import weighted_sums
-from models.neighbors.selection import keep_lowest, key_of, position_of, sort_keys
 from models.neighbors.similarity import Index, compare, implication, room_for
 from models.neighbors.tiles import tiles_pay
 from tests.support.tables import _, dense, random_table, sparse
@@ -107,11 +107,15 @@ def test_keys_select_and_sort_as_a_stable_sort_does():
 def test_the_table_holds_each_rows_closest_others_in_order(share, tiled, monkeypatch):
     monkeypatch.setattr(nearest_module, "_BLOCK_ENTRIES", 250)
     rng = np.random.default_rng(3)
-    table, favour, weights = random_table(3, (90, 120), share) - 3, rng.uniform(0.5, 1, 90), rng.random(120)
+    table, popularity_weights, weights = (
+        random_table(3, (90, 120), share) - 3,
+        rng.uniform(0.5, 1, 90),
+        rng.random(120),
+    )
     index = index_of(table, "cosine", 0, weights)
     assert tiles_pay(index) == tiled
-    found = nearest(sparse(table), index, 6, threads=2, favour=favour)
-    expected = similarities(table, "cosine", 0, weights) * favour * (1 - np.eye(90))
+    found = nearest(sparse(table), index, 6, threads=2, popularity_weights=popularity_weights)
+    expected = similarities(table, "cosine", 0, weights) * popularity_weights * (1 - np.eye(90))
     np.testing.assert_array_equal(found.indices.reshape(90, 6), np.argsort(-expected)[:, :6])
     np.testing.assert_allclose(found.values.reshape(90, 6), -np.sort(-expected)[:, :6], atol=1e-6)
 

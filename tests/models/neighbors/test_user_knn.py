@@ -5,8 +5,8 @@ import pytest
 
 from models.base import Run
 from models.baselines.bias import BiasConfig
-from models.dataset import Observations
-from models.feedback import Log
+from models.data.dataset import Observations
+from models.data.interactions import Interactions
 from models.neighbors.user_knn import UserKnnConfig
 from tests.support.planted import dataset, from_rows
 from tests.support.tables import _, predictions, profile, random_table, scores, table_data
@@ -120,7 +120,7 @@ def test_events_make_lists_and_similar_users_and_leave_predictions_alone(similar
 def test_a_tall_table_takes_memory_in_proportion_and_keeps_a_rare_items_raters():
     rng = np.random.default_rng(0)
     users, items = np.nonzero(rng.random((150_000, 10)) < [0.3] * 9 + [0.001])
-    data = dataset(Observations(Log.of(users, items, rng.integers(1, 6, len(users))), 150_000, 10))
+    data = dataset(Observations(Interactions.of(users, items, rng.integers(1, 6, len(users))), 150_000, 10))
     predictions(UserKnnConfig(), table_data(TABLE))  # compiling takes memory too
     tracemalloc.start()
     model = UserKnnConfig().fit(data, Run())

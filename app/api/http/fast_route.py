@@ -1,0 +1,97 @@
+"""Routes for every page view, where FastAPI's work per parameter would cost more than the answer does."""
+
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any, get_origin
+from urllib.parse import parse_qsl
+
+import orjson
+from fastapi import APIRouter, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
+from starlette.types import Receive, Scope, Send
+
+from app.api.http.metrics import count_answers
+from app.api.http.routing import Route, create_router
+
+# A shop sends the same few queries again and again.
+_QUERIES_KEPT = 256
+_JSON = "application/json"
+
+
+class DirectRoute(Route):
+    """Validates a query in one pydantic call. OpenAPI still comes from the signature, as for any route.
+
+    It takes over for an endpoint `async def f(request, <path parameters>, query: Annotated[Model, Query()])`
+    that returns a `Response`, and leaves one with a body to FastAPI.
+    """
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        if self.body_field or self.dependant.dependencies:
+            return
+        [query] = self.dependant.query_params
+        read_query = lru_cache(_QUERIES_KEPT)(_query_reader(query.field_info.annotation))
+        in_path = {
+            field.name: TypeAdapter(field.field_info.rebuild_annotation()).validate_python
+            for field in self.dependant.path_params
+        }
+
+        async def app(scope: Scope, receive: Receive, send: Send) -> None:
+            given = {query.name: _validated(read_query, scope["query_string"], "query")}
+            for name, validate in in_path.items():
+                given[name] = _validated(validate, scope["path_params"][name], "path", name)
+            response = await self.endpoint(request=Request(scope), **given)
+            await response(scope, receive, send)
+
+        self.app = app
+
+
+def create_direct_router(tag: str) -> APIRouter:
+    router = create_router(tag)
+    router.route_class = DirectRoute
+    return router
+
+
+def answered(answer: Mapping[str, Any]) -> Response:
+    """Serving builds its replies as the typed dictionaries that the routes declare, so they need no check."""
+    count_answers(answer["source"])
+    return Response(orjson.dumps(answer), media_type=_JSON)
+
+
+async def all_answered(name: str, slices: AsyncIterator[Sequence[Mapping[str, Any]]]) -> Response:
+    """Each slice is written as it comes, since writing all at once would hold up the event loop."""
+    written = []
+    async for answers in slices:
+        for source, count in Counter(answer["source"] for answer in answers).items():
+            count_answers(source, count)
+        written += [orjson.Fragment(orjson.dumps(answer)) for answer in answers]
+    return Response(orjson.dumps({name: written}), media_type=_JSON)
+
+
+def _query_reader(model: Any) -> Callable[[bytes], BaseModel]:
+    repeatable = {name for name, field in model.model_fields.items() if get_origin(field.annotation) is list}
+
+    def read(query: bytes) -> BaseModel:
+        values: dict[str, Any] = {}
+        for name, value in parse_qsl(query.decode(errors="replace"), keep_blank_values=True):
+            if name in repeatable:
+                values.setdefault(name, []).append(value)
+            else:
+                values[name] = value
+        validated: BaseModel = model.model_validate(values)
+        return validated
+
+    return read
+
+
+def _validated(validate: Callable[[Any], object], given: object, *location: str) -> object:
+    try:
+        return validate(given)
+    except ValidationError as error:
+        errors = [
+            {"type": "value_error", "loc": (*location, *each["loc"]), "msg": each["msg"]}
+            for each in error.errors()
+        ]
+        raise RequestValidationError(errors) from None

@@ -1,0 +1,99 @@
+"""The router that every resource uses, and the checks that a request passes before its route runs."""
+
+from collections.abc import Coroutine
+from functools import cached_property
+from typing import Any, get_args, get_origin
+from urllib.parse import unquote_plus
+
+from fastapi import APIRouter
+from fastapi.dependencies.utils import get_flat_params, get_validation_alias
+from fastapi.params import Header, Path
+from fastapi.routing import APIRoute
+from pydantic import ByteSize
+from starlette.exceptions import HTTPException
+from starlette.types import Message, Receive, Scope, Send
+
+from app.api.http.access import Access, access_to, header
+from app.errors import Invalid
+from app.settings import ENV_PREFIX
+
+_METHODS_WITH_BODY = frozenset({"POST", "PUT", "PATCH"})
+_UPLOADS = "/import/"
+
+
+class Route(APIRoute):
+    """Checks the key, then the names in the query, then the size of the body, all before the body is read."""
+
+    @cached_property
+    def method(self) -> str:
+        (method,) = list(self.methods or ())
+        return method
+
+    @cached_property
+    def access(self) -> Access:
+        return access_to(self.method, self.path_format)
+
+    @cached_property
+    def may_repeat(self) -> dict[str, bool]:
+        """For each name that the query can have."""
+        # The fields of a query model carry no marker of their own, so the other kinds are ruled out instead.
+        return {
+            get_validation_alias(field): _is_list(field.field_info.annotation)
+            for field in get_flat_params(self.dependant)
+            if not isinstance(field.field_info, Path | Header)
+        }
+
+    def handle(self, scope: Scope, receive: Receive, send: Send) -> Coroutine[Any, Any, None]:
+        # The router also hands over a request that matched in path alone, for the 405.
+        if scope["method"] == self.method or (scope["method"], self.method) == ("HEAD", "GET"):
+            state = scope["app"].state
+            state["authenticator"].admit(scope, self.access)
+            if scope["query_string"]:
+                self._check_names(scope["query_string"].decode("latin-1"))
+            if self.method in _METHODS_WITH_BODY:
+                setting = "max_upload_size" if self.path.startswith(_UPLOADS) else "max_body_size"
+                receive = _limit_body(scope, receive, getattr(state.settings, setting), setting)
+        return super().handle(scope, receive, send)
+
+    def _check_names(self, query: str) -> None:
+        # FastAPI would ignore an unknown name, and keep the last of a repeated one. A misspelt filter would
+        # then match everything.
+        values: dict[str, str] = {}
+        for pair in filter(None, query.split("&")):
+            name, _, value = pair.partition("=")
+            if name not in self.may_repeat and (name := unquote_plus(name)) not in self.may_repeat:
+                known = ", ".join(sorted(self.may_repeat)) or "none"
+                raise Invalid(f"Unknown parameter {name!r}. This route takes {known}.", name)
+            if values.setdefault(name, value) != value and not self.may_repeat[name]:
+                raise Invalid(f"{name}: it is given twice, and takes one value.", name)
+
+
+def create_router(tag: str) -> APIRouter:
+    """A route has one method. Its operation id is its function's name, which is unique in the whole API."""
+    return APIRouter(tags=[tag], route_class=Route, generate_unique_id_function=lambda route: route.name)
+
+
+def _is_list(annotation: object) -> bool:
+    return get_origin(annotation) is list or any(map(_is_list, get_args(annotation)))
+
+
+def _limit_body(scope: Scope, receive: Receive, limit: ByteSize, setting: str) -> Receive:
+    """Refuse a declared length at once, and a chunked body as soon as it passes the limit."""
+    received = 0
+
+    def check(size: int) -> None:
+        if size > limit:
+            most = limit.human_readable(separator=" ")
+            fix = f"Send it in parts, or raise {ENV_PREFIX}{setting.upper()}."
+            # While FastAPI reads a body, it turns any other kind of exception into a 400.
+            raise HTTPException(413, f"The body is over the limit of {most}. {fix}")
+
+    async def receive_within_limit() -> Message:
+        nonlocal received
+        message = await receive()
+        received += len(message.get("body", b""))
+        check(received)
+        return message
+
+    check(int(header(scope, b"content-length") or 0))
+    return receive_within_limit

@@ -1,0 +1,1 @@
+"""One small router for each resource, with its schemas and no logic."""

@@ -1,0 +1,1 @@
+"""Routes that configure, train and watch the service."""

@@ -1,0 +1,108 @@
+"""Routes that take and give whole files."""
+
+import tempfile
+from collections.abc import AsyncIterator, Generator
+from contextlib import asynccontextmanager
+from itertools import chain
+from pathlib import Path
+from typing import IO, Annotated, Any
+
+from fastapi import Query, Request
+from fastapi.responses import StreamingResponse
+from starlette.concurrency import run_in_threadpool
+from starlette.types import Receive, Scope, Send
+
+from app.api.http.routing import create_router
+from app.api.routes.admin.jobs import JobReply
+from app.api.routes.dependencies import ServiceDep
+from app.errors import Invalid
+from app.ingest.options import ExportFormat, ImportOptions, Kind
+from app.ingest.summary import ImportPreview
+from app.jobs import imports
+from app.records import Id
+
+router = create_router("files")
+
+Options = Annotated[ImportOptions, Query()]
+
+_MEDIA_TYPES = {
+    "csv": "text/csv",
+    "jsonl": "application/x-ndjson",
+    "parquet": "application/vnd.apache.parquet",
+}
+_BINARY = {"schema": {"type": "string", "format": "binary"}}
+_FILE_BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": _BINARY}}}
+
+
+class _Download(StreamingResponse):
+    def __init__(self, pieces: Generator[bytes, None, None], name: str, file_format: str) -> None:
+        # Taking the first piece here turns a refusal into a status, not a stream that breaks off.
+        super().__init__(
+            chain([next(pieces, b"")], pieces),
+            headers={"Content-Disposition": f'attachment; filename="{name}.{file_format}"'},
+            media_type=_MEDIA_TYPES[file_format],
+        )
+        self._pieces = pieces
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await super().__call__(scope, receive, send)
+        finally:
+            self._pieces.close()  # a client that hangs up must not leave a snapshot open
+
+
+def _downloads(*formats: str) -> dict[str, Any]:
+    content = {_MEDIA_TYPES[name]: _BINARY for name in formats}
+    return {"response_class": StreamingResponse, "responses": {200: {"content": content}}}
+
+
+@router.post("/import/{kind}", status_code=202, openapi_extra=_FILE_BODY)
+async def import_file(service: ServiceDep, request: Request, kind: Kind, options: Options) -> JobReply:
+    """Queue the import of the body: CSV, Excel, Parquet, JSON or JSON Lines, plain, gzip or zip.
+
+    The job's `result` says how the file was read, and how many rows were added, replaced and skipped.
+    """
+    async with _spooled(request) as upload:
+        return JobReply.of(await run_in_threadpool(imports.queue_import, service, kind, options, upload))
+
+
+@router.post("/import/{kind}/preview", openapi_extra=_FILE_BODY)
+async def preview_import(
+    service: ServiceDep, request: Request, kind: Kind, options: Options
+) -> ImportPreview:
+    """Show at once how the start of the body is read, also when it would be refused. Nothing is stored."""
+    async with _spooled(request) as upload:
+        return await run_in_threadpool(imports.preview, service, kind, options, Path(upload.name))
+
+
+@router.get("/import/rejects/{name}", **_downloads("csv"))
+def download_rejects(service: ServiceDep, name: Id) -> StreamingResponse:
+    """The rows that an import skipped, each with its line and the reason. The job's result has this path."""
+    return _Download(imports.read_rejects(service, name), "rejects", "csv")
+
+
+@router.get("/export/{kind}", **_downloads(*_MEDIA_TYPES))
+def export_file(
+    service: ServiceDep,
+    kind: Kind,
+    file_format: Annotated[ExportFormat, Query(alias="format")] = "csv",
+    user: Annotated[Id | None, Query(description="Only this user's rows.")] = None,
+) -> StreamingResponse:
+    """Stream everything of one kind, in a form that imports back unchanged."""
+    from app.ingest.exporting import export
+
+    return _Download(export(service.database, kind, file_format, user), kind, file_format)
+
+
+@asynccontextmanager
+async def _spooled(request: Request) -> AsyncIterator[IO[bytes]]:
+    advice = "Send the file itself as the body, as curl's --data-binary @FILE does."
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        raise Invalid(f"The body is a form. {advice}")
+    with tempfile.NamedTemporaryFile() as upload:
+        async for piece in request.stream():
+            await run_in_threadpool(upload.write, piece)
+        if not upload.tell():
+            raise Invalid(f"The body is empty. {advice}")
+        upload.flush()
+        yield upload

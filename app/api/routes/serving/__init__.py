@@ -1,0 +1,1 @@
+"""Routes that answer from the models."""

@@ -1,0 +1,26 @@
+"""Items like an item, and users like a user."""
+
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+
+from app.api.http.fast_route import answered, create_direct_router
+from app.api.routes.dependencies import get_recommender
+from app.records import Id
+from app.serving import answers
+from app.serving.options import Page, SelectionQuery
+from app.serving.replies import SimilarItems, SimilarUsers
+
+router = create_direct_router("similar")
+
+
+@router.get("/similar/items/{item:path}", response_model=SimilarItems)
+async def similar_items(request: Request, item: Id, query: Annotated[SelectionQuery, Query()]) -> Response:
+    """For a product page: the items that the same people choose, and then those that are described alike."""
+    return answered(await answers.similar_items(get_recommender(request), item, query))
+
+
+@router.get("/similar/users/{user:path}", response_model=SimilarUsers)
+async def similar_users(request: Request, user: Id, query: Annotated[Page, Query()]) -> Response:
+    """The users whose taste was nearest at the last training run."""
+    return answered(await answers.similar_users(get_recommender(request), user, query))

@@ -1,0 +1,1 @@
+"""The subcommands of `medley`, a module for each group."""

@@ -1,0 +1,1 @@
+"""What steers the service: its state, configuration, jobs, versions and pending imports."""

@@ -1,0 +1,1 @@
+"""Connections, transactions and bulk statements, alike on SQLite and PostgreSQL."""

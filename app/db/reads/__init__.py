@@ -1,0 +1,1 @@
+"""Reading the data back, for requests, training, exports and statistics."""

@@ -1,0 +1,77 @@
+"""Reads whole tables in pages, with ids in place of keys."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Select, Table, or_, select
+
+from app.db.core.bulk import among
+from app.db.tables import GRAPHS, SIDES, events, ratings
+from app.records import Graph, ItemFields, Side, UserFields
+
+PAGE_ROWS = 50_000
+RECORD_FIELDS: dict[Side, list[str]] = {
+    "item": list(ItemFields.model_fields),
+    "user": list(UserFields.model_fields),
+}
+
+Page = Sequence[Sequence[Any]]
+
+
+def read_fields(connection: Connection, side: Side, ids: list[str]) -> dict[str, dict[str, Any]]:
+    """The fields that are set, for each of the ids that exists. `attributes` is always among them."""
+    table, names = SIDES[side], RECORD_FIELDS[side]
+    query = select(table.c.id, *table.c[tuple(names)]).where(among(connection, table.c.id, ids))
+    return {
+        id_: {"attributes": {}}
+        | {n: v for n, v in zip(names, values, strict=True) if v is not None and v is not False}
+        for id_, *values in connection.execute(query)
+    }
+
+
+def feedback_pages(connection: Connection, rated: bool, user: int | None) -> Iterator[Page]:
+    """Rows of user key, item key, rating or event name, and time."""
+    table = ratings if rated else events
+    query = _in_order(table, "user_key", "item_key", "rating" if rated else "event", "time")
+    return _pages(connection, query if user is None else query.where(table.c.user_key == user))
+
+
+def edge_pages(connection: Connection, graph: Graph, user: int | None) -> Iterator[Page]:
+    """Rows of source key, target key and weight."""
+    table = GRAPHS[graph]
+    query = _in_order(table, "source_key", "target_key", "weight")
+    if user is not None:
+        query = query.where(or_(table.c.source_key == user, table.c.target_key == user))
+    return _pages(connection, query)
+
+
+def record_pages(connection: Connection, side: Side, key: int | None) -> Iterator[Page]:
+    """Rows of the id and then `RECORD_FIELDS`."""
+    table = SIDES[side]
+    query = _in_order(table, "id", *RECORD_FIELDS[side])
+    after = 0
+    while True:
+        chosen = table.c.key > after if key is None else (table.c.key == key) & (table.c.key > after)
+        page = connection.execute(query.add_columns(table.c.key).where(chosen).limit(PAGE_ROWS // 10)).all()
+        if not page:
+            return
+        after = page[-1].key
+        yield [row[:-1] for row in page]
+
+
+def _in_order(table: Table, *names: str) -> Select[Any]:
+    return select(*table.c[names]).order_by(*table.primary_key)
+
+
+def _pages(connection: Connection, query: Select[Any]) -> Iterator[Page]:
+    """Plain tuples from the driver, which come three times as fast. Needs a `Database.snapshot`."""
+    statement = str(query.compile(connection, compile_kwargs={"literal_binds": True}))
+    cursor: Any = connection.connection.cursor()
+    if connection.dialect.name == "sqlite":
+        cursor.execute(statement)
+        yield from iter(lambda: cursor.fetchmany(PAGE_ROWS), [])
+        return
+    cursor.execute(f"DECLARE pages NO SCROLL CURSOR FOR {statement}")
+    while page := cursor.execute(f"FETCH {PAGE_ROWS} FROM pages", prepare=False).fetchall():
+        yield page
+    cursor.execute("CLOSE pages")

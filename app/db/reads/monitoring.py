@@ -1,0 +1,39 @@
+"""The figures that monitoring asks for. None of them scans a large table."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, func, select
+
+from app.db.control.state import read_state
+from app.db.control.versions import VersionRow, read_version
+from app.db.counters import feedback_totals
+from app.db.tables import jobs
+
+
+@dataclass(frozen=True)
+class JobGroup:
+    kind: str
+    status: str
+    count: int
+    first_created_at: float  # Unix seconds
+    last_finished_at: float | None
+
+
+@dataclass(frozen=True)
+class Gauges:
+    ratings: int
+    events: int
+    version: VersionRow | None  # the active one
+    jobs: list[JobGroup]
+
+
+def read_gauges(connection: Connection) -> Gauges:
+    """Needs a `Database.snapshot` connection, or the active version could go between two reads."""
+    active = read_state(connection).active_version
+    group = (jobs.c.kind, jobs.c.status)
+    groups = select(*group, func.count(), func.min(jobs.c.created_at), func.max(jobs.c.finished_at))
+    return Gauges(
+        *feedback_totals(connection),
+        version=read_version(connection, active) if active else None,
+        jobs=[JobGroup(*row) for row in connection.execute(groups.group_by(*group))],
+    )

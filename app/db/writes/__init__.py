@@ -1,0 +1,1 @@
+"""Writing and deleting feedback, items, users and graphs."""

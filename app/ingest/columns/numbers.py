@@ -1,0 +1,75 @@
+"""Numbers as people write them: 1234.5, 1,234.5, 1.234,5 or 1 234,5."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from app.errors import Invalid
+from app.ingest.formats.tables import Batch, Table, as_text, distinct, matches
+from app.ingest.options import ImportOptions
+from models.kernels.arrays import Bools, Floats
+
+# What databases write for a cell without a value.
+EMPTY = r"^(|NULL|null|\\N)$"
+# What people and programs write among numbers where they have none.
+MISSING = r"(?i)^(|null|none|\\N|n/?a|nan|-|\?|#[a-z/0]+[!?]?)$"
+
+_GAPS = " '’\u00a0\u202f"  # noqa: RUF001
+_MARKS = {"point": (".", ","), "comma": (",", ".")}
+
+
+def _pattern(mark: str, thousands: str) -> str:
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{thousands}{_GAPS}]\d{{3}})+)"
+    return rf"^[-+]?({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?$"
+
+
+def is_number(text: pa.Array) -> Bools:
+    return matches(text, "|".join(_pattern(*marks) for marks in _MARKS.values()))
+
+
+class Numbers:
+    """Reads one column. `1,234` means what its other values show; if none does, the user must say."""
+
+    def __init__(self, table: Table, column: int, options: ImportOptions) -> None:
+        self._table, self._column, self._given = table, column, options.decimal
+        self._seen: set[str] = set()
+
+    def read(self, batch: Batch, role: str) -> Floats:
+        """NaN for an empty cell. Rows with anything else that is not a finite number are rejected."""
+        text, cells = distinct(as_text(batch.columns[self._column]))
+        text = pc.utf8_trim_whitespace(text)
+        values = self.parse(text)
+        bad = ~np.isfinite(values) & ~matches(text, EMPTY)
+        batch.reject(bad[cells], f"the {role} is not a number", self._column)
+        return values[cells]
+
+    def parse(self, text: pa.Array) -> Floats:
+        """NaN for what is not a number."""
+        text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
+        fits = {name: matches(text, _pattern(*marks)) for name, marks in _MARKS.items()}
+        either = fits["point"] & fits["comma"]
+        if self._given and not self._table.typed:
+            fits = {self._given: fits[self._given]}
+        else:
+            self._seen.update(name for name in fits if (fits[name] & ~either).any())
+            unmeant = "point" if self._mark(text.filter(either)) == "comma" else "comma"
+            fits[unmeant] = fits[unmeant] & ~either
+        values = np.full(len(text), np.nan)
+        for name, chosen in fits.items():
+            mark, thousands = _MARKS[name]
+            bare = pc.replace_substring_regex(text.filter(chosen), f"[+{thousands}{_GAPS}]", "")
+            values[chosen] = pc.replace_substring(bare, mark, ".").cast(pa.float64()).to_numpy()
+        return values
+
+    def _mark(self, either: pa.Array) -> str:
+        if len(self._seen) == 1:
+            return next(iter(self._seen))
+        # Semicolons separate fields where the comma is the decimal mark, so there 1.234 is in doubt too.
+        doubtful = either.filter(matches(either, "[.,]" if self._table.separator == ";" else ","))
+        if len(doubtful):
+            raise Invalid(
+                f"in {self._table.label(self._column)}, {doubtful[0].as_py()} could have a decimal mark or "
+                "a thousands mark. Pass --decimal point or --decimal comma.",
+                "decimal",
+            )
+        return "point"

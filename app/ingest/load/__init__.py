@@ -1,0 +1,1 @@
+"""From checked fields to the database."""

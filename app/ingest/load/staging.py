@@ -1,0 +1,122 @@
+"""Checked rows, cut into parts that each merge in one short transaction."""
+
+from collections.abc import Iterator
+from itertools import islice, pairwise
+from typing import NamedTuple
+
+import numpy as np
+import orjson
+import pyarrow as pa
+
+from app.db.core.database import Database
+from app.db.reads.exports import read_fields
+from app.ingest.columns.catalogue import CatalogueRows
+from app.ingest.columns.pairs import PairRows, Pairs
+from app.ingest.reading import Reader
+from app.records import SECOND, SIDE_OF, UNDATED, now
+from models.kernels.arrays import Ints
+
+# Each takes a few tenths of a second to merge, which is how long a live write may have to wait.
+PART_ROWS = {"ratings": 100_000, "events": 50_000, "ids": 50_000, "edges": 25_000, "records": 5_000}
+_PART_BYTES = 8 << 20  # of records, which can be long
+_SORTED_AT_ONCE = 2_000_000
+
+
+class Part(NamedTuple):
+    content: str  # a kind of import, "events", or "user" or "item" for ids to create
+    rows: pa.Table
+
+
+def parts_of(reader: Reader, database: Database) -> Iterator[Part]:
+    if isinstance(reader.rows, CatalogueRows):
+        return _record_parts(reader.rows, database)
+    return _pair_parts(reader.rows, reader.kind)
+
+
+def encode(rows: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, rows.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
+        writer.write_table(rows)
+    return bytes(sink.getvalue())
+
+
+def decode(data: bytes) -> pa.RecordBatch:
+    return pa.ipc.open_stream(data).read_next_batch()
+
+
+def _record_parts(rows: CatalogueRows, database: Database) -> Iterator[Part]:
+    """Each record goes with what is stored now, so that the merge can tell what has changed since."""
+    records = iter(rows.records.items())
+    while part := _take_records(records):
+        with database.read() as connection:
+            stored = read_fields(connection, rows.side, list(part))
+        before = [orjson.dumps(stored.get(id_)).decode() for id_ in part]
+        yield Part(f"{rows.side}s", pa.table({"record": list(part.values()), "before": before}))
+
+
+def _take_records(records: Iterator[tuple[str, bytes]]) -> dict[str, bytes]:
+    part, size = {}, 0
+    for id_, record in islice(records, PART_ROWS["records"]):
+        part[id_] = record
+        if (size := size + len(record)) > _PART_BYTES:
+            break
+    return part
+
+
+def _pair_parts(rows: PairRows, kind: str) -> Iterator[Part]:
+    """Users and items come first. One that is then missing has been deleted, and its rows are left out."""
+    firsts, seconds, events = rows.firsts.texts(), rows.seconds.texts(), rows.events.texts()
+    if kind in SIDE_OF:
+        created = {SIDE_OF[kind]: firsts.take(rows.used("first", "second"))}
+    else:
+        created = {"user": firsts.take(rows.used("first")), "item": seconds.take(rows.used("second"))}
+    for side, ids in created.items():
+        for start in range(0, len(ids), PART_ROWS["ids"]):
+            yield Part(side, pa.table({"id": ids[start : start + PART_ROWS["ids"]]}))
+
+    present = now()
+
+    def part(content: str, pairs: Pairs) -> Part:
+        micros = np.nan_to_num(np.round(pairs.times * SECOND), nan=UNDATED).astype(np.int64)
+        columns = {"first": _named(pairs.first, firsts), "second": _named(pairs.second, seconds)}
+        columns |= {"event": _named(pairs.events, events)} if content == "events" else {"value": pairs.values}
+        return Part(content, pa.table(columns | {"time": np.minimum(micros, present)}))
+
+    for group in _by_first(rows.pieces, len(firsts)):
+        keys = group.first.astype(np.int64) * len(seconds) + group.second
+        order = _stable_order(keys)
+        is_event = np.isnan(group.values[order])
+        happened, size = order[is_event], PART_ROWS["events"]
+        for start in range(0, len(happened), size):
+            yield part("events", group.take(happened[start : start + size]))
+        # A pair's rows stay together and in the file's order, so that only the one that wins is written.
+        order = order[~is_event]
+        keys, size = keys[order], PART_ROWS["ratings" if kind == "ratings" else "edges"]
+        for start, end in pairwise([*np.unique(np.searchsorted(keys, keys[::size])), len(keys)]):
+            yield part(kind, group.take(order[start:end]))
+
+
+def _by_first(pieces: list[Pairs], codes: int) -> Iterator[Pairs]:
+    """All rows, a range of users at a time. In that order they fill the table's pages one after another."""
+    ends = np.cumsum(sum(np.bincount(piece.first, minlength=codes) for piece in pieces))
+    bounds = np.unique(np.searchsorted(ends, np.arange(0, ends[-1], _SORTED_AT_ONCE), "right"))
+    if len(bounds) == 1:
+        yield Pairs.join(pieces)
+        return
+    for low, high in pairwise([*bounds.tolist(), codes]):
+        yield Pairs.join(
+            [each.take(np.flatnonzero((each.first >= low) & (each.first < high))) for each in pieces]
+        )
+
+
+def _stable_order(keys: Ints) -> Ints:
+    """Sorting keys with their places packed below them is quicker than `argsort`."""
+    bits = len(keys).bit_length()
+    if int(keys.max()).bit_length() + bits > 63:
+        return np.argsort(keys, kind="stable")
+    return np.sort(keys << bits | np.arange(len(keys))) & ((1 << bits) - 1)
+
+
+def _named(codes: Ints, texts: pa.Array) -> pa.DictionaryArray:
+    encoded = pa.array(codes).dictionary_encode()
+    return pa.DictionaryArray.from_arrays(encoded.indices, texts.take(encoded.dictionary))

@@ -1,0 +1,102 @@
+"""Runs the pipeline for a batch of users, and turns its pages into replies."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from app.serving.entries import PREDICTED_RATING, causes, entries, stored_fields
+from app.serving.lists.pipelines import compare, personal_pipeline
+from app.serving.options import ListOptions, PredictOptions
+from app.serving.predictions import Predictor, is_implicit
+from app.serving.replies import Entry, Reason, Recommendations, WhyNot
+from app.serving.state.histories import why_not_personal
+from app.serving.state.serving_state import ServingState
+from models.data.profiles import Profiles
+from models.kernels.arrays import Ints
+from models.pipeline.query import Users
+from models.pipeline.stages import Page, Pipeline, Ranked
+
+
+class Lister:
+    """Checks the options once, and then lists for any number of users."""
+
+    def __init__(self, live: ServingState, options: ListOptions, pipeline: Pipeline | None = None) -> None:
+        self.live, self.options = live, options
+        self._fields = stored_fields(live.catalogue, options.fields, [PREDICTED_RATING])
+        self.pipeline = pipeline or personal_pipeline(live, options)
+        self._compare = partial(compare, live)
+
+    @classmethod
+    def among(cls, live: ServingState, options: ListOptions, candidates: Sequence[str] | None) -> "Lister":
+        columns = None if candidates is None else live.catalogue.find(candidates)
+        return cls(live, options, personal_pipeline(live, options, columns))
+
+    def batch_size(self, most: int) -> int:
+        """How many users to score at once, given that each takes a score for every item."""
+        loaded = self.live.loaded
+        return next(loaded.hybrid.batches(max(most, 1)))[1] if loaded else 1
+
+    def answer(self, ids: Sequence[str | None], users: Users) -> list[Recommendations]:
+        return self.present(ids, users, self.pipeline.rank(users))
+
+    def present(self, ids: Sequence[str | None], users: Users, ranked: Ranked) -> list[Recommendations]:
+        """The replies, given how the pipeline ranked these users' items."""
+        live, options, replies = self.live, self.options, []
+        for user, page in enumerate(self.pipeline.pages(ranked, self._compare)):
+            listed = entries(live.catalogue, page.columns, page.scores, self._fields)
+            reply: Recommendations = {
+                "user": ids[user],
+                "source": "personal" if page.personal else "fallback",
+                "model_version": live.version_name,
+                "items": listed,
+            }
+            if not page.personal:
+                reply["reason"] = self._reason(users, user)
+            if listed and PREDICTED_RATING in options.fields:
+                self._add_ratings(listed, users.one(user), np.array(page.columns))
+            if listed and options.explain:
+                self._add_explanations(listed, users.one(user).scored, page)
+            if options.why_not is not None:
+                reply["why_not"] = self._why_not(users.one(user), options.why_not)
+            replies.append(reply)
+        return replies
+
+    def _reason(self, users: Users, user: int) -> Reason:
+        if self.live.loaded is None:
+            return self.live.why_no_model
+        if self.options.rank_by == "rating" and self.pipeline.scorer is None:
+            return "no member for this"
+        return why_not_personal(users, user)
+
+    def _add_ratings(self, listed: list[Entry], user: Users, columns: Ints) -> None:
+        loaded, model = self.live.loaded, self.options.model
+        ratings = [None] * len(listed)
+        if loaded and not is_implicit(self.live):
+            alone = model if model in loaded.models("rating") else None
+            predictor = Predictor(self.live, PredictOptions(model=alone))
+            ratings = predictor.predict(user, np.zeros(len(columns), np.int32), columns).ratings.tolist()
+        for entry, rating in zip(listed, ratings, strict=True):
+            entry["predicted_rating"] = rating
+
+    def _add_explanations(self, listed: list[Entry], user: Profiles, page: Page) -> None:
+        for entry, parts in zip(listed, self.pipeline.parts(user, page), strict=True):
+            entry["parts"], entry["because"] = parts, []
+        if page.personal and (scorer := self.pipeline.scorer):
+            columns = np.array(page.columns)
+            scored = np.flatnonzero(columns < scorer.hybrid.n_items)
+            found = causes(
+                self.live.catalogue, user, partial(scorer.scores_of, columns[scored]), signed=False
+            )
+            for place, because in zip(scored.tolist(), found, strict=True):
+                listed[place]["because"] = because
+
+    def _why_not(self, user: Users, item: str) -> WhyNot:
+        [column] = self.live.catalogue.find([item]).tolist()
+        if column < 0:
+            return {"item": item, "status": "unknown", "detail": "There is no such item."}
+        trace = self.pipeline.trace(user, column, self._compare)
+        found: WhyNot = {"item": item, "status": trace.status, "detail": trace.detail}
+        if trace.rank is not None and trace.score is not None:
+            found["rank"], found["score"] = trace.rank, trace.score
+        return found

@@ -1,0 +1,1 @@
+"""Where the work of a request runs: batching, threads and warm-up."""

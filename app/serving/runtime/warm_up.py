@@ -1,0 +1,55 @@
+"""Runs every kernel of a version once, so that no request waits for one to be compiled or loaded."""
+
+import gc
+import time
+
+import numpy as np
+
+from app.serving.lists.lister import Lister
+from app.serving.options import ListOptions, PredictOptions
+from app.serving.predictions import Predictor
+from app.serving.state.serving_state import ServingState
+from models.data.aggregate import aggregate
+from models.data.interactions import Interactions
+from models.data.spec import FeedbackSpec
+from models.pipeline.query import Users
+from models.pipeline.scorers import RankingBlend, RatingBlend
+from models.pipeline.top import top_items
+
+
+def warm_up_basics() -> None:
+    """What a list needs even with no model."""
+    top_items(
+        np.zeros((1, 1), np.float32),
+        1,
+        aggregate(Interactions.of([0], [0]), 1, FeedbackSpec("implicit", 0, 1, 1, 1)),
+    )
+
+
+def warm_up(live: ServingState) -> None:
+    """It also times each model, which decides whether its requests may stay on the event loop."""
+    if (loaded := live.loaded) is None:
+        return
+    hybrid, profiles = loaded.hybrid, loaded.version.profiles
+    # A user with a history longer than most.
+    row = int(np.argsort(np.diff(profiles.indptr))[profiles.size * 3 // 4])
+    trained = profiles.span(row, row + 1)
+    changed = trained.as_changed()
+    pair = np.zeros(1, np.int32)
+    for name in loaded.models("ranking"):
+        for user in (changed, trained):
+            RankingBlend(hybrid, {name: 1.0}).scores(user)
+        started = time.thread_time()
+        RankingBlend(hybrid, {name: 1.0}).scores(trained)
+        loaded.seconds[name] = time.thread_time() - started
+    for name in loaded.models("rating"):
+        RatingBlend(hybrid, {name: 1.0}).scores(trained)
+        Predictor(live, PredictOptions(model=name)).predict(Users(changed, changed), pair, pair)
+    if hybrid.names("rating"):
+        loaded.intervals(live.blends.rating)
+    loaded.comparers("users")
+    loaded.version.content.similar(0)
+    loaded.version.validation.metrics(live.blends)
+    Lister(live, ListOptions(n=2, diversity=0.5)).answer([None], Users(trained, trained))
+    # numba's tables stay for good, and each full collection would hold requests up to scan them.
+    gc.freeze()

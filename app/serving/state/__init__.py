@@ -1,0 +1,1 @@
+"""The loaded version, and what has changed since it was trained."""

@@ -1,0 +1,130 @@
+"""The training job: a snapshot, two fits, and a new version."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from app.db.control.imports import merge_pending
+from app.db.control.jobs import Job, Progress
+from app.db.control.versions import VersionRow
+from app.db.reads.snapshot import Snapshot, read_snapshot
+from app.errors import Conflict
+from app.service import Service
+from app.training.cluster import open_mapper
+from app.versions import gate
+from app.versions.activation import publish
+from app.versions.retention import drop_versions
+from app.versions.schedule import fingerprint
+from app.versions.store import Version, new_name, open_store
+from models.base import Run
+from models.content import Content
+from models.evaluation.report import build_report
+from models.evaluation.schema import HYBRID, Report
+from models.hybrid import Blends
+from models.training.fits import Mapper, first_fit, second_fit
+from models.training.plan import Plan
+from models.training.splits import split
+from models.training.validation import Validation
+
+
+@dataclass(frozen=True)
+class _Choices:
+    """What outlives the first fit, whose rows and models are then freed."""
+
+    plan: Plan
+    learned: Blends
+    validation: Validation
+    report: Report
+
+
+def run_training(service: Service, job: Job, progress: Progress) -> dict[str, Any]:
+    started = time.monotonic()
+    snapshot = read_settled(service, progress, up_to=0.1)
+    observations, state = snapshot.observations, snapshot.state
+    with open_mapper(service.settings) as mapper:
+        choices = _choose(snapshot, job.parameters["tune_seconds"], progress, mapper)
+        run = _stage(progress, "fitting on all rows", 0.6, 0.95)
+        hybrid, profiles = second_fit(observations, choices.plan, choices.learned, run, mapper)
+    gate.require_finite(hybrid, profiles)
+
+    progress(0.95, "saving")
+    version = Version(
+        name=new_name(),
+        database_id=state.database_id,
+        revision=state.revision,
+        hybrid=hybrid,
+        validation=choices.validation,
+        content=Content.fit(observations.metadata, observations.n_items),
+        profiles=profiles,
+        user_keys=snapshot.user_keys,
+        user_revisions=snapshot.user_revisions,
+        items=snapshot.items,
+        events=state.configuration.events,
+    )
+    size = open_store(service.settings, state.database_id).save(version)
+    report = choices.report
+    row = VersionRow(
+        name=version.name,
+        job_id=job.id,
+        trigger=job.parameters["trigger"],
+        status="ready",
+        reason=None,
+        fingerprint=fingerprint(state.configuration),
+        revision=state.revision,
+        changed_rows=state.changed_rows,
+        last_user_key=int(snapshot.user_keys[-1]),
+        summary={
+            "rows": observations.interactions.size,
+            "users": observations.n_users,
+            "items": observations.n_items,
+            "members": list(hybrid.members),
+            "rmse": report.rating[HYBRID].rmse if HYBRID in report.rating else None,
+            "ndcg": report.ranking[HYBRID].ndcg if HYBRID in report.ranking else None,
+            "seconds": round(time.monotonic() - started, 2),
+            "bytes": size,
+        },
+        gains=gate.measure_gains(choices.validation, choices.learned),
+        created_at=time.time(),
+    )
+    spec = hybrid.spec
+    read_as: dict[str, Any] = {"feedback": spec.feedback}
+    if spec.feedback == "ratings":
+        scale = (spec.low, spec.high) if spec.low < spec.high else None
+        read_as |= {"rating_scale": scale, "liked_from": spec.liked_from}
+    plan = choices.plan.model_copy(update=read_as).model_dump(mode="json")
+    result = publish(service.database, job, row, plan, report.model_dump(mode="json"))
+    drop_versions(service, time.time())
+    return result
+
+
+def read_settled(service: Service, progress: Progress, up_to: float) -> Snapshot:
+    """A snapshot with some feedback, taken once no import is half merged. Progress runs from 0 to `up_to`."""
+    while merge_pending(service.database):
+        progress(0.0, "waiting for an import")
+        service.finish_imports()
+        time.sleep(0.2)
+    snapshot = read_snapshot(service.database, _stage(progress, "reading", 0.0, up_to).progress)
+    if not snapshot.observations.interactions.size:
+        raise Conflict(
+            "There are no ratings or events to learn from. Add some with `medley import ratings FILE`."
+        )
+    return snapshot
+
+
+def _choose(snapshot: Snapshot, tune_seconds: float, progress: Progress, mapper: Mapper) -> _Choices:
+    plan = snapshot.state.configuration.plan
+    fitted = 0.25 if tune_seconds else 0.5
+    run = _stage(progress, "fitting without the hold-outs", 0.1, fitted)
+    trial = first_fit(split(snapshot.observations, plan, run.threads), plan.models, run, mapper)
+    if tune_seconds:
+        from models.training.tuning import tune
+
+        trial = tune(trial, plan.models, tune_seconds, _stage(progress, "tuning", fitted, 0.5), mapper)
+    gate.require_finite(trial.hybrid, trial.split.train.profiles)
+    report = build_report(trial, _stage(progress, "measuring", 0.5, 0.6)).with_item_keys(snapshot.items.keys)
+    return _Choices(trial.resolved(plan), trial.hybrid.learned, trial.validation, report)
+
+
+def _stage(progress: Progress, name: str, start: float, stop: float) -> Run:
+    progress(start, name)
+    return Run(progress=lambda share: progress(share, name)).part(start, stop)

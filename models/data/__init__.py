@@ -1,0 +1,1 @@
+"""What models are fitted on, and the histories that they score."""

@@ -1,0 +1,22 @@
+"""What is known about users and items apart from their feedback."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from models.kernels.arrays import Floats, Sparse
+
+Attributes = Mapping[str, str | float | bool | Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Metadata:
+    """Mappings go by row and leave out the rows that have nothing; None means that no row has a value."""
+
+    item_texts: Mapping[int, str] = field(default_factory=dict)  # title and description
+    item_categories: Mapping[int, Sequence[str]] = field(default_factory=dict)
+    item_attributes: Mapping[int, Attributes] = field(default_factory=dict)
+    user_attributes: Mapping[int, Attributes] = field(default_factory=dict)
+    importance: Floats | None = None  # per item, NaN where unset
+    reputation: Floats | None = None  # per user, NaN where unset
+    trust: Sparse | None = None  # users by users, source to target
+    links: Sparse | None = None  # items by items, source to target

@@ -1,0 +1,126 @@
+"""Matrix factorisation by Gibbs sampling, which sets its own regularisation."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from models.base import BOTH_TASKS, Config, Run, Tune
+from models.base import Side as SideName
+from models.data.dataset import Dataset
+from models.data.profiles import Profiles
+from models.factors.bayesian.columns import build_features
+from models.factors.bayesian.gibbs import Side
+from models.factors.bayesian.posterior import Posterior, sample
+from models.factors.bayesian.sizes import Sizes, choose_sizes
+from models.factors.fold_in import RatingFactors, UserPrior, in_rating_units, precision_of
+from models.factors.vectors import ITEM_OFFSET, OFFSET_COLUMNS, USER_OFFSET
+from models.kernels.arrays import Bools, Floats, Ints, Sparse
+from models.kernels.parallel import in_chunks, kernel, serial_blas
+
+# Users differ much in how erratic their ratings are, and items little. The priors are worth so many ratings.
+_USER_STEADINESS, _ITEM_STEADINESS = 10.0, 30.0
+# The prior of a user's vector weighs about as much as this many ratings.
+_PRIOR_RATINGS = 10
+
+
+@dataclass(frozen=True)
+class BayesianMF(RatingFactors):
+    config: "BayesianMFConfig"
+    rated_users: Bools
+    rated_items: Bools
+    # What folding a trained user in misses of their vector: attributes, trust, doubt about rare items.
+    # With it, one more rating moves a list by that rating alone.
+    corrections: Floats
+    trained_counts: Ints  # the lengths of the trained histories
+
+    def fold_in(self, users: Profiles) -> Floats:
+        vectors = super().fold_in(users)
+        _correct(vectors, users.indptr, users.row, self.corrections, self.trained_counts)
+        return vectors
+
+    def similar(self, side: SideName, row: int) -> Floats:
+        # A row without ratings has a vector too, but only the one expected of any row like it.
+        rated = self.rated_users if side == "users" else self.rated_items
+        return super().similar(side, row) * (rated & rated[row])  # type: ignore[no-any-return]
+
+
+class BayesianMFConfig(Config):
+    """The posterior mean of `b_u + b_i + p_u . q_i`, with a noise level per user and per item.
+
+    Each vector's prior comes from who met what, and from times, categories, attributes, trust and links.
+    """
+
+    tasks = BOTH_TASKS
+    kind: Literal["bayesian_mf"] = "bayesian_mf"
+    rank: Annotated[int | None, Field(ge=1, le=254), Tune(6, 62)] = None
+    """The length of `p_u` and `q_i` in each sample. `null` grows with the ratings, from 14 to 62."""
+    sweeps: Annotated[int | None, Field(ge=1, le=10_000)] = None
+    """Samples to draw. More take longer and do not overfit. `null` is 100, or down to 50 for large data."""
+    features: Annotated[int | None, Field(ge=0, le=1024), Tune(16, 256)] = None
+    """The most columns for who met what, and again for labels. 0 uses ratings alone. `null` is up to 128."""
+
+    def fit(self, data: Dataset, run: Run) -> BayesianMF:
+        sizes = choose_sizes(data, run.memory, self.rank, self.sweeps, self.features)
+        with serial_blas():
+            plain = _fit_vectors(self.model_copy(update=sizes._asdict()), sizes, data, run)
+        corrections = plain.user_vectors.copy()
+
+        def subtract_folded(start: int, stop: int) -> None:
+            corrections[start:stop] -= plain.fold_in(data.profiles.span(start, stop))
+
+        in_chunks(subtract_folded, data.n_users, run.threads)
+        return BayesianMF(
+            **vars(plain),
+            rated_users=np.diff(data.ratings.indptr) > 0,
+            rated_items=np.diff(data.ratings_by_item.indptr) > 0,
+            corrections=corrections,
+            trained_counts=np.diff(data.profiles.indptr),
+        )
+
+
+def _fit_vectors(config: Config, sizes: Sizes, data: Dataset, run: Run) -> RatingFactors:
+    rng = np.random.default_rng(run.seed)
+    mean, unit, size = data.mean_rating, _deviation(data), OFFSET_COLUMNS + sizes.rank
+    features = build_features(data, sizes.features, rng, run.threads)
+    by_user, by_item = (_standardised(rows, mean, unit) for rows in (data.ratings, data.ratings_by_item))
+    users = Side(by_user, features.users, size, ITEM_OFFSET, _USER_STEADINESS, rng)
+    items = Side(by_item, features.items, size, USER_OFFSET, _ITEM_STEADINESS, rng)
+    posterior = sample(users, items, sizes, run.part(0.1, 1))
+    prior = _user_prior(users, posterior, features.projection, mean, unit)
+    return RatingFactors(config, in_rating_units(posterior.users, mean, unit), posterior.items, prior)
+
+
+def _deviation(data: Dataset) -> float:
+    values = data.ratings.values
+    return (float(values.std(dtype=np.float64)) if len(values) else 0.0) or 1.0
+
+
+def _standardised(ratings: Sparse, mean: float, unit: float) -> Sparse:
+    return Sparse.of(ratings.indptr, ratings.indices, (ratings.values - mean) / unit)
+
+
+def _user_prior(users: Side, posterior: Posterior, projection: Floats, mean: float, unit: float) -> UserPrior:
+    """Regress the served vectors on the features, and keep the part that a history alone gives."""
+    columns, rated = users.columns, users.counts > 0
+    weights = users.prior.solve(columns.values.T @ (posterior.users * rated[:, None])).astype(np.float32)
+    weights[:, ITEM_OFFSET] = np.arange(len(weights)) == 0
+    precision = precision_of(posterior.users - columns.values @ weights, users.counts)
+    history = slice(1, 2 + projection.shape[1])
+    pulls = weights[history] * columns.scales[history, None]
+    centre = weights[:1] - columns.centres[history] @ pulls
+    noise = posterior.user_precisions, posterior.item_precisions
+    return UserPrior(mean, unit, precision, centre, projection @ pulls[1:], pulls[:1], *noise)
+
+
+@kernel
+def _correct(vectors: Floats, indptr: Ints, rows: Ints, corrections: Floats, trained_counts: Ints) -> None:
+    """Add the corrections, which fade as a history shrinks or grows away from the trained one."""
+    for user in range(len(rows)):
+        if rows[user] < 0:
+            continue
+        now, then = indptr[user + 1] - indptr[user], trained_counts[rows[user]]
+        share = now / then if now < then else (then + _PRIOR_RATINGS) / (now + _PRIOR_RATINGS)
+        for column in range(vectors.shape[1]):
+            vectors[user, column] += share * corrections[rows[user], column]

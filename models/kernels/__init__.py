@@ -1,0 +1,1 @@
+"""Array routines that several families share, and everything that goes around numba."""

@@ -1,0 +1,60 @@
+"""Sparse rows times sparse weights: how a history becomes scores."""
+
+import numpy as np
+
+from models.kernels.arrays import Floats, Ints, Sparse, frozen
+from models.kernels.parallel import kernel
+
+
+@kernel
+def _add_row(rows: Sparse, row: int, weights: Sparse, out: Floats) -> None:
+    for entry in range(rows.indptr[row], rows.indptr[row + 1]):
+        source, value = rows.indices[entry], rows.values[entry]
+        if value != 0:
+            # Unsigned positions spare the test for a negative index, which is half of this loop's work.
+            for k in range(np.uint64(weights.indptr[source]), np.uint64(weights.indptr[source + 1])):
+                out[np.uint32(weights.indices[k])] += value * weights.values[k]
+
+
+@kernel
+def _all_columns(rows: Sparse, weights: Sparse, out: Floats) -> None:
+    for row in range(len(out)):
+        _add_row(rows, row, weights, out[row])
+
+
+@kernel
+def _some_columns(rows: Sparse, weights: Sparse, columns: Ints, sums: Floats, out: Floats) -> None:
+    for row in range(len(out)):
+        _add_row(rows, row, weights, sums)
+        for k in range(len(columns)):
+            out[row, k] = sums[columns[k]]
+        for source in rows.indices[rows.indptr[row] : rows.indptr[row + 1]]:
+            for k in range(np.uint64(weights.indptr[source]), np.uint64(weights.indptr[source + 1])):
+                sums[np.uint32(weights.indices[k])] = 0
+
+
+def weighted_sums(rows: Sparse, weights: Sparse, width: int, columns: Ints | None = None) -> Floats:
+    """`rows @ weights` as a dense float32 array, for all `width` columns of the weights or the chosen ones.
+
+    Between items, `rows` is users by items, and row j of `weights` is what item j adds to each item.
+    """
+    out = np.zeros((len(rows.indptr) - 1, width if columns is None else len(columns)), np.float32)
+    if columns is None:
+        _all_columns(rows, weights, out)
+    else:
+        _some_columns(rows, weights, frozen(columns.astype(np.int32)), np.zeros(width, np.float32), out)
+    return out
+
+
+def one_row(rows: Sparse, row: int) -> Sparse:
+    """A view of one row as a batch of one."""
+    start, stop = rows.indptr[row : row + 2]
+    return Sparse.of(np.array([0, stop - start]), rows.indices[start:stop], rows.values[start:stop])
+
+
+def dense_row(rows: Sparse, row: int, width: int) -> Floats:
+    """One row with its zeros written out."""
+    _, indices, values = one_row(rows, row)
+    out = np.zeros(width, np.float32)
+    out[indices] = values
+    return out

@@ -1,0 +1,1 @@
+"""Fitted things on disk, and reading those of earlier releases."""

@@ -1,0 +1,1 @@
+"""Hold-outs, the two fits, and learning the weights."""

@@ -1,0 +1,171 @@
+"""Hold-outs: which rows a fit may not see, and what it is then asked."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from models.data.aggregate import aggregate
+from models.data.dataset import Dataset, Observations, Pairs
+from models.data.interactions import Interactions
+from models.data.profiles import Profiles
+from models.kernels.arrays import Bools, Floats, Ints, Sparse, frozen, offsets, owners
+from models.kernels.draws import hashed_draws
+from models.training.plan import Plan
+
+Protocol = Literal["random", "time", "latest"]
+
+SHARE = 0.1
+MOST_ROWS = 100_000
+# Per half. Every member scores every item for these users, which is the dear part of evaluation.
+MOST_RANKED_USERS = 2_500
+_MOST_SCORES, _FEWEST_RANKED_USERS = 10**9, 500
+_FEWEST_USERS_FOR_A_CUT = 500
+# Streams of random numbers, so that no draw repeats another.
+_PAIRS, _SAMPLE, _HALF, _RANKED = range(4)
+
+
+class HeldOut(NamedTuple):
+    """What a fit is judged on."""
+
+    ratings: Pairs
+    users: Ints  # those whose lists are judged: each has training rows and a held-out hit
+    hits: Sparse  # a row for each of `users`: the items to find
+    skipped: Profiles  # likewise, the items left out of the list: seen in training, or held out as ratings
+
+    def without_lists(self) -> "HeldOut":
+        """Only the ratings, which are much cheaper to judge."""
+        nobody = self.skipped.span(0, 0)
+        return HeldOut(self.ratings, self.users[:0], nobody.matrix(nobody.strengths), nobody)
+
+    def found(self, lists: Ints) -> Bools:
+        """Which places of these lists, one for each of `users` and padded with -1, hold a hit."""
+        hits = (owners(self.hits.indptr).astype(np.int64) << 32) | self.hits.indices
+        return np.isin((np.arange(len(lists))[:, None] << 32) | lists, hits)
+
+
+@dataclass(frozen=True)
+class Split:
+    """The first fit's rows. The halves share no user, so nothing learned on one tells of the other."""
+
+    train: Dataset
+    validation: HeldOut
+    test: HeldOut
+    protocol: Protocol  # of the ranking rows; ratings are held out at random
+    seed: int
+
+
+def split(observations: Observations, plan: Plan, threads: int = 1) -> Split:
+    """Hold out rows for both tasks. Which rows depends on the seed, ids and times, never on a value."""
+    interactions, seed = observations.interactions, plan.evaluation.seed
+    # Past the limit on rows, fewer users give their usual share, so that their lists still have hits to find.
+    sampled = user_draws(observations.n_users, seed, _SAMPLE) < MOST_ROWS / max(SHARE * interactions.size, 1)
+    protocol = _protocol(interactions, plan)
+    if protocol == "random":
+        for_rating = for_ranking = sampled[interactions.users] & (pair_draws(interactions, seed) < SHARE)
+    else:
+        if protocol == "time":
+            for_ranking = after_cut(interactions, min(SHARE, MOST_ROWS / interactions.size))
+        else:
+            for_ranking = latest_rows(interactions, SHARE, seed, sampled)
+        # Half the usual share, as these come on top and every row held out costs the first fit accuracy.
+        for_rating = (
+            ~for_ranking
+            & ~np.isnan(interactions.values)
+            & (pair_draws(interactions, seed) < _rating_share(interactions))
+        )
+    train = observations.dataset(plan, ~(for_rating | for_ranking), threads)
+    validating = (user_draws(observations.n_users, seed, _HALF) < 0.5)[interactions.users]
+    ranked = int(np.clip(_MOST_SCORES // max(train.n_items, 1), _FEWEST_RANKED_USERS, MOST_RANKED_USERS))
+    validation, test = (
+        held_out(
+            train, interactions.take(for_rating & half), interactions.take(for_ranking & half), seed, ranked
+        )
+        for half in (validating, ~validating)
+    )
+    return Split(train, validation, test, protocol, seed)
+
+
+def _rating_share(interactions: Interactions) -> float:
+    return min(SHARE / 2, MOST_ROWS / max(int(np.count_nonzero(~np.isnan(interactions.values))), 1))
+
+
+def _protocol(interactions: Interactions, plan: Plan) -> Protocol:
+    # With recency the time is the target, so it cannot also choose the rows.
+    if plan.feedback == "recency" or 2 * np.isnan(interactions.times).sum() >= interactions.size:
+        return "random"
+    if plan.evaluation.split != "auto":
+        return plan.evaluation.split
+    if np.nanmin(interactions.times) == np.nanmax(interactions.times):
+        return "random"
+    late = after_cut(interactions, min(SHARE, MOST_ROWS / interactions.size))
+    n_users = int(interactions.users.max()) + 1
+    before, after = (np.bincount(interactions.users[rows], minlength=n_users) > 0 for rows in (~late, late))
+    return "time" if (before & after).sum() >= _FEWEST_USERS_FOR_A_CUT else "latest"
+
+
+def pair_draws(interactions: Interactions, seed: int) -> Floats:
+    """A uniform number per row, the same for all rows of a pair. Folds are ranges of it."""
+    return hashed_draws(interactions.users, interactions.items, 4 * seed + _PAIRS)
+
+
+def user_draws(n_users: int, seed: int, stream: int) -> Floats:
+    """A uniform number per user."""
+    users = frozen(np.arange(n_users, dtype=np.int32))
+    return hashed_draws(users, users, 4 * seed + stream)
+
+
+def after_cut(interactions: Interactions, share: float) -> Bools:
+    """The newest dated rows, up to this share of them. Rows of one moment stay together."""
+    dated = interactions.times[~np.isnan(interactions.times)]
+    if not len(dated):
+        return np.zeros(interactions.size, np.bool_)
+    return np.greater(
+        interactions.times, np.quantile(dated, 1 - share, method="higher", overwrite_input=True)
+    )
+
+
+def latest_rows(interactions: Interactions, share: float, seed: int, users: Bools | None = None) -> Bools:
+    """This share of each user's dated rows, the newest, and never all of them. Ties go at random."""
+    dated = ~np.isnan(interactions.times)
+    rows = np.flatnonzero(dated if users is None else dated & users[interactions.users])
+    part = interactions.take(rows)
+    rows = rows[np.lexsort((pair_draws(part, seed), -part.times, part.users))]
+    counts = np.bincount(part.users)
+    # Rounded at random, so that short histories take part in proportion.
+    quotas = np.minimum(np.floor(share * counts + user_draws(len(counts), seed, _PAIRS)), counts - 1)
+    chosen = np.zeros(interactions.size, np.bool_)
+    chosen[rows] = np.arange(len(rows)) < np.repeat(offsets(counts)[:-1] + quotas, counts)
+    return chosen
+
+
+def held_out(
+    train: Dataset,
+    for_rating: Interactions,
+    for_ranking: Interactions,
+    seed: int,
+    most_users: int | None = MOST_RANKED_USERS,
+) -> HeldOut:
+    """Turn held-out rows into questions. Pass the same rows twice when one hold-out serves both tasks."""
+    withheld, later = (aggregate(rows, train.n_users, train.spec) for rows in (for_rating, for_ranking))
+    rated = withheld.rated()
+    ratings = Pairs(frozen(owners(rated.indptr)), rated.items, rated.values)
+
+    users = np.flatnonzero((np.diff(later.indptr) > 0) & (np.diff(train.profiles.indptr) > 0))
+    past, withheld, later = (profiles.take(users) for profiles in (train.profiles, withheld, later))
+    hits = np.setdiff1d(_cells(later, later.hits), _cells(past, past.seen))
+    skipped = np.union1d(
+        _cells(past, past.seen), np.setdiff1d(_cells(withheld, withheld.seen), _cells(later, slice(None)))
+    )
+    judged = np.unique(hits >> 32)
+    judged = np.sort(judged[np.argsort(user_draws(train.n_users, seed, _RANKED)[users[judged]])][:most_users])
+    to_find, to_skip = (
+        aggregate(Interactions.of(cells >> 32, cells & 0xFFFFFFFF), len(users), train.spec).take(judged)
+        for cells in (hits, skipped)
+    )
+    return HeldOut(ratings, users[judged], to_find.matrix(to_find.strengths), to_skip)
+
+
+def _cells(profiles: Profiles, entries: Bools | slice) -> Ints:
+    """Entries as sortable numbers: the user in the high bits, the item in the low."""
+    return (owners(profiles.indptr)[entries].astype(np.int64) << 32) | profiles.items[entries]

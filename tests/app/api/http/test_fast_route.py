@@ -1,0 +1,47 @@
+"""The routes of every page view keep their short cuts, which no reply would show to be lost."""
+
+import asyncio
+
+import httpx
+import pytest
+
+from app.serving.lists.lister import Lister
+from app.serving.runtime.recommender import Recommender
+from tests.support.shop import open_shop, stock
+from tests.support.training import train
+
+
+@pytest.fixture
+def shop(sqlite_settings, monkeypatch):
+    # On a busy machine the work would otherwise seem too slow for the event loop.
+    monkeypatch.setattr("app.serving.state.serving_state._QUICK_SECONDS", 60)
+    monkeypatch.setattr("app.db.reads.serving._QUICK_SECONDS", 60)
+    with open_shop(sqlite_settings) as opened:
+        stock(opened.service)
+        train(opened.service)
+        opened.recommend(0)
+        yield opened
+
+
+def test_page_views_pass_by_fastapis_solver_and_the_threads(shop, monkeypatch):
+    monkeypatch.setattr("fastapi.routing.solve_dependencies", None)
+    monkeypatch.setattr(Recommender, "in_thread", None)
+    for path in ("/recommend", "/recommend/1?n=3", "/similar/items/1", "/predict?user=1&item=2"):
+        assert shop.client.get(path).status_code == 200, path
+    assert shop.client.get("/items").status_code == 500
+
+
+def test_equal_requests_that_arrive_together_are_one_batch(shop, monkeypatch):
+    sizes, answer = [], Lister.answer
+    monkeypatch.setattr(
+        Lister, "answer", lambda self, *given: sizes.append(len(given[0])) or answer(self, *given)
+    )
+
+    async def ask():
+        transport = httpx.ASGITransport(shop.client.app)
+        async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
+            queries = ["n=5&category=jazz", "category=jazz&n=5", "n=5&category=jazz&offset=0", "n=6"]
+            return await asyncio.gather(*(client.get(f"/recommend/{u}?{q}") for u, q in enumerate(queries)))
+
+    assert all(reply.is_success for reply in shop.client.portal.call(ask))
+    assert sizes == [3, 1]

@@ -1,0 +1,42 @@
+"""The report measures the lists that are served."""
+
+import numpy as np
+import pytest
+
+from app.training import run
+from models.base import Run
+from models.evaluation.schema import HYBRID
+from models.evaluation.tallies import held_out_lists
+from tests.support.shop import open_shop, stock
+from tests.support.training import configure, train
+
+
+@pytest.mark.parametrize("split", ["random", "time"])
+def test_http_serves_the_lists_that_the_report_measures(sqlite_settings, monkeypatch, split):
+    fits = []
+
+    def first_fit(*arguments, real=run.first_fit):
+        fits.append(real(*arguments))
+        return fits[-1]
+
+    # The version that goes live is then the measured fit, and not a second one on all rows.
+    monkeypatch.setattr(run, "first_fit", first_fit)
+    monkeypatch.setattr(run, "second_fit", lambda *_: (fits[0].hybrid, fits[0].split.train.profiles))
+    with open_shop(sqlite_settings) as shop:
+        stock(shop.service, members=None, rated=False)
+        configure(shop.service, evaluation={"split": split})
+        train(shop.service)
+        [fit], report = fits, shop.get("/evaluate")["ranking"]
+        test, names = fit.split.test, fit.hybrid.names("ranking", with_baselines=True)
+        assert len(test.users) > 30
+        discounts = 1 / np.log2(np.arange(2, 12))
+        for name, lists in held_out_lists(fit, names, 10, Run())[0].items():
+            options = {} if name == HYBRID else {"model": name}
+            served = [list(map(int, shop.listed(user, **options))) for user in test.users]
+            assert served == lists.tolist(), name
+            hits = np.split(test.hits.indices, test.hits.indptr[1:-1])
+            gains = [
+                np.isin(s, h) @ discounts / discounts[: len(h)].sum()
+                for s, h in zip(served, hits, strict=True)
+            ]
+            assert np.mean(gains) == pytest.approx(report[name]["ndcg"]), name
