@@ -7,11 +7,13 @@ import numpy as np
 from pydantic import Field
 
 from models.base import RANKING, Config, Model, Run, Tune
+from models.data.clock import time_span
 from models.data.dataset import Dataset
 from models.data.profiles import Profiles
 from models.kernels.arrays import Floats, Ints
 
 _DAY = 86_400
+_LONGEST_GAP = 3  # in half-lives
 
 
 @dataclass(frozen=True)
@@ -53,11 +55,29 @@ class TrendingConfig(Config):
     def fit(self, data: Dataset, run: Run) -> SharedScores:
         if not data.dated:
             return SharedScores(self, PopularConfig().fit(data, run).scores)
-        times = data.profiles.times
-        # Quantiles, so that a few stray dates do not stretch the span.
-        oldest, newest = np.nanquantile(times[:: 1 + len(times) // 100_000], [0.01, 1.0])
-        half_life = self.half_life_days or max(0.02 * float(newest - oldest), 1.0) / _DAY
-        hits = data.profiles.hits
-        ages = (np.nanmax(times) - np.nan_to_num(times[hits], nan=oldest)) / _DAY
-        scores = np.bincount(data.profiles.items[hits], np.exp2(-ages / half_life), minlength=data.n_items)
+        times, hits = data.profiles.times, data.profiles.hits
+        oldest = max(
+            time_span((data.interactions.users, data.interactions.times)).start,
+            float(np.nanquantile(_sample(times), 0.01)),
+        )
+        half_life = self.half_life_days or max(0.02 * (data.spec.present - oldest), 1.0) / _DAY
+        ages = np.maximum(data.spec.present - np.nan_to_num(times[hits], nan=oldest), 0)
+        longest_gap = max(_LONGEST_GAP * half_life * _DAY, 0.01 * (data.spec.present - oldest))
+        weights = np.exp2(-_without_gaps(ages, longest_gap) / (half_life * _DAY))
+        scores = np.bincount(data.profiles.items[hits], weights, minlength=data.n_items)
         return SharedScores(self.model_copy(update={"half_life_days": half_life}), scores.astype(np.float32))
+
+
+def _sample(values: Floats) -> Floats:
+    return values[:: 1 + len(values) // 100_000]
+
+
+def _without_gaps(ages: Floats, longest: float) -> Floats:
+    """Shorten each stretch of time that has next to no hits.
+
+    Old history followed by a few live rows would otherwise fade to nothing, and leave those rows to decide.
+    """
+    if not len(ages):
+        return ages
+    knots = np.append(0.0, np.quantile(_sample(ages), np.linspace(0.001, 1, 1000), method="higher"))
+    return np.interp(ages, knots, np.append(0.0, np.minimum(np.diff(knots), longest).cumsum()))

@@ -88,6 +88,8 @@ class Observations(NamedTuple):
         feedback = options.feedback
         if feedback == "auto":
             feedback = "implicit" if np.isnan(self.interactions.values).all() else "ratings"
-        spec = FeedbackSpec.derive(interactions, feedback, options.rating_scale, options.liked_from)
+        spec = FeedbackSpec.derive(
+            interactions, feedback, options.rating_scale, options.liked_from, self.guests
+        )
         profiles = aggregate(interactions, self.n_users, spec, threads=threads)
         return Dataset(profiles, self.n_items, spec, self.metadata, interactions, self.guests)

@@ -6,7 +6,8 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from models.data.interactions import Interactions
+from models.data.clock import time_span
+from models.data.interactions import NO_INTERACTIONS, Interactions
 from models.kernels.arrays import Floats
 from models.strict import Strict
 
@@ -49,6 +50,8 @@ class FeedbackSpec:
     # An event that leaves its item in lists is a hit from this weight: a grocer's purchase, but not a view.
     hit_weight: float = 1.0
     recency_edges: tuple[float, ...] = ()
+    # The clock for decay and for what is due, in Unix seconds; 0 without dates. Some rows are later than it.
+    present: float = 0.0
 
     @classmethod
     def derive(
@@ -57,6 +60,7 @@ class FeedbackSpec:
         feedback: Feedback | Literal["auto"] = "auto",
         scale: tuple[float, float] | None = None,
         liked_from: float | None = None,
+        guests: Interactions = NO_INTERACTIONS,
     ) -> Self:
         """Fill in from the training rows whatever is not given."""
         rated = ~np.isnan(interactions.values)
@@ -66,17 +70,17 @@ class FeedbackSpec:
         hit_weight = (
             1.0 if interactions.seen.any() else min(1.0, float(interactions.weights.max(initial=0.0))) or 1.0
         )
+        present = time_span((interactions.users, interactions.times), (guests.users, guests.times)).end
         if feedback == "recency":
-            return cls(
-                feedback, 1.0, float(RECENCY_SCORES), 1.0, 1.0, hit_weight, _recency_edges(interactions)
-            )
+            edges = _recency_edges(interactions)
+            return cls(feedback, 1.0, float(RECENCY_SCORES), 1.0, 1.0, hit_weight, edges, present)
         levels = np.unique(interactions.values[rated]) if feedback == "ratings" else np.empty(0, np.float32)
         low, high = scale or ((_as_typed(levels[0]), _as_typed(levels[-1])) if len(levels) else (0.0, 1.0))
         step = _step(levels, low, high)
         if liked_from is None:
             # The top quarter of the scale: 4 on 1-5, 8 on 0-10.
             liked_from = min(high, low + step * float(np.ceil(0.75 * (high - low) / step - 1e-6)))
-        return cls(feedback, low, high, step, liked_from, hit_weight)
+        return cls(feedback, low, high, step, liked_from, hit_weight, present=present)
 
     def clip(self, predictions: Floats) -> Floats:
         return np.clip(predictions, self.low, self.high)

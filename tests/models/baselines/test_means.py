@@ -26,6 +26,8 @@ def test_bias_agrees_with_a_plain_version():
 
 
 def test_popular_counts_hits_and_trending_halves_them_by_age():
-    data = dataset(from_rows([(0, 0, 5, 0), (1, 0, 4, DAY), (2, 0, 1, DAY), (0, 1, 5, 2 * DAY)]))
-    assert_allclose(PopularConfig().fit(data, Run()).scores, [2, 1])
-    assert_allclose(TrendingConfig(half_life_days=1).fit(data, Run()).scores, [0.75, 1])
+    rows = [(0, 0, 5, 0), (1, 0, 4, DAY), (2, 0, 1, 2 * DAY), (0, 1, 5, 2 * DAY), (3, 2, 5, 900 * DAY)]
+    data = dataset(from_rows(rows))
+    assert data.spec.present == 2 * DAY
+    assert_allclose(PopularConfig().fit(data, Run()).scores, [2, 1, 1])
+    assert_allclose(TrendingConfig(half_life_days=1).fit(data, Run()).scores, [0.75, 1, 1])
