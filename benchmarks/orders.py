@@ -21,7 +21,7 @@ SHOPS = {
 
 
 class Shop(NamedTuple):
-    """`earlier` and `later` are the purchases of customers: `order`, `user`, `item`, `quantity` and `time`."""
+    """`earlier` and `later` are customers' purchases: `order`, `user`, `item`, `quantity` and `time`."""
 
     export: pd.DataFrame  # every line before the cut, as the file has it
     catalogue: pd.DataFrame
