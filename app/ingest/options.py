@@ -4,15 +4,23 @@ import io
 import re
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 Kind = Literal["ratings", "items", "users", "trust", "links"]
 ExportFormat = Literal["csv", "jsonl", "parquet"]
 
-_COLUMN = "A name or a 1-based number"
 _SEPARATORS_IN_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "bar": "|"}
+
+
+def _option(value: str, description: str) -> Any:
+    """`value` says in a word what the option takes."""
+    return Field(None, title=value, description=description)
+
+
+def _column(what: str) -> Any:
+    return _option("Column", f"{what}: a name, a number from 1, or `none`.")
 
 
 class ImportOptions(BaseModel):
@@ -20,26 +28,26 @@ class ImportOptions(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    user_column: str | None = Field(None, description=f"The users' ids. {_COLUMN}.")
-    item_column: str | None = Field(None, description=f"The items' ids. {_COLUMN}.")
-    rating_column: str | None = Field(None, description=f"The ratings. {_COLUMN}, or `none`.")
-    time_column: str | None = Field(None, description=f"The times. {_COLUMN}, or `none`.")
-    event_column: str | None = Field(None, description=f"The events' names. {_COLUMN}, or `none`.")
-    title_column: str | None = Field(None, description=f"The items' titles. {_COLUMN}, or `none`.")
-    description_column: str | None = Field(None, description=f"Their descriptions. {_COLUMN}, or `none`.")
-    categories_column: str | None = Field(None, description=f"Their categories. {_COLUMN}, or `none`.")
-    source_column: str | None = Field(None, description=f"Where trust or a link starts. {_COLUMN}.")
-    target_column: str | None = Field(None, description=f"Where it ends. {_COLUMN}.")
-    weight_column: str | None = Field(None, description=f"Its weight. {_COLUMN}, or `none`.")
-    event: str | None = Field(None, description="The event's name for rows without a rating or a name.")
-    date_format: str | None = Field(
-        None, description="`day-first`, `month-first`, `unix`, `excel`, or a pattern such as `%d/%m/%Y`."
+    user_column: str | None = _column("The users' ids")
+    item_column: str | None = _column("The items' ids")
+    rating_column: str | None = _column("The ratings")
+    time_column: str | None = _column("The times")
+    event_column: str | None = _column("The events' names")
+    title_column: str | None = _column("The items' titles")
+    description_column: str | None = _column("The items' descriptions")
+    categories_column: str | None = _column("The items' categories")
+    source_column: str | None = _column("Where trust or a link starts")
+    target_column: str | None = _column("Where it ends")
+    weight_column: str | None = _column("Its weight")
+    event: str | None = _option("Name", "The event for rows without a rating or a name, such as `view`.")
+    date_format: str | None = _option(
+        "Format", "`day-first`, `month-first`, `unix`, `excel`, or a pattern such as `%d/%m/%Y`."
     )
-    decimal: Literal["point", "comma"] | None = Field(None, description="The decimal mark.")
-    encoding: str | None = Field(None, description="Such as `utf-8`, `cp1251` or `shift_jis`.")
-    separator: str | None = Field(None, description="One character, `::`, `tab` or `space`.")
+    decimal: Literal["point", "comma"] | None = _option("Mark", "The decimal mark: `point` or `comma`.")
+    encoding: str | None = _option("Name", "Such as `utf-8`, `cp1251` or `shift_jis`.")
+    separator: str | None = _option("Text", "One character, `::`, `tab` or `space`.")
     header: bool | None = Field(None, description="Whether the table starts with a row of names.")
-    sheet: str | None = Field(None, description="The sheet of a workbook, or the file of a zip archive.")
+    sheet: str | None = _option("Name", "The sheet of a workbook, or the file of a zip archive.")
     grid: bool = Field(False, description="The table has a row per user and a column per item.")
     skip_bad_rows: bool = Field(False, description="Store the good rows, and write the others to a file.")
     dry_run: bool = Field(False, description="Check the file and show how it was read; store nothing.")

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 commands = typer.Typer()
 
@@ -11,51 +12,39 @@ KindArgument = Annotated[Literal["ratings", "items", "users", "trust", "links"],
 _FORMATS_BY_SUFFIX = {".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
 
 
-def _text(help_text: str, metavar: str = "COLUMN") -> Any:
-    return typer.Option(help=help_text, metavar=metavar)
+class _ImportCommand(TyperCommand):
+    """Has a flag for each of `ImportOptions`. They are made only when needed, as pydantic is slow to load."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        from app.ingest.options import ImportOptions, flag
+
+        ctx.obj = {}
+        self.params[-1:-1] = [
+            TyperOption(
+                param_decls=[
+                    flag(name) + (f"/{flag('no_' + name)}" if field.annotation == bool | None else "")
+                ],
+                is_flag=not field.title,
+                metavar=field.title and field.title.upper(),
+                help=field.description,
+                expose_value=False,
+                callback=lambda _, option, given: given is None or ctx.obj.update({option.name: given}),
+            )
+            for name, field in ImportOptions.model_fields.items()
+        ]
+        return super().parse_args(ctx, args)
 
 
-@commands.command("import")
+@commands.command("import", cls=_ImportCommand)
 def import_(
     context: typer.Context,
     kind: KindArgument,
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="- is standard input.")],
-    user_column: Annotated[str | None, _text("The users' ids.")] = None,
-    item_column: Annotated[str | None, _text("The items' ids.")] = None,
-    rating_column: Annotated[str | None, _text("The ratings.")] = None,
-    time_column: Annotated[str | None, _text("The times.")] = None,
-    event_column: Annotated[str | None, _text("The events' names.")] = None,
-    title_column: Annotated[str | None, _text("The items' titles.")] = None,
-    description_column: Annotated[str | None, _text("The items' descriptions.")] = None,
-    categories_column: Annotated[str | None, _text("The items' categories.")] = None,
-    source_column: Annotated[str | None, _text("Where trust or a link starts.")] = None,
-    target_column: Annotated[str | None, _text("Where it ends.")] = None,
-    weight_column: Annotated[str | None, _text("Its weight.")] = None,
-    event: Annotated[
-        str | None, _text("The event for rows without a rating, such as purchase.", "NAME")
-    ] = None,
-    date_format: Annotated[
-        str | None, _text("day-first, month-first, unix, excel, or a pattern such as %d/%m/%Y.", "FORMAT")
-    ] = None,
-    decimal: Annotated[Literal["point", "comma"] | None, typer.Option(help="The decimal mark.")] = None,
-    encoding: Annotated[str | None, _text("Such as utf-8, cp1251 or shift_jis.", "NAME")] = None,
-    separator: Annotated[str | None, _text("One character, ::, tab or space.", "TEXT")] = None,
-    header: Annotated[bool | None, typer.Option(help="Whether the table starts with a row of names.")] = None,
-    sheet: Annotated[
-        str | None, _text("The sheet of a workbook, or the file of a zip archive.", "NAME")
-    ] = None,
-    grid: Annotated[bool, typer.Option("--grid", help="A row per user and a column per item.")] = False,
-    skip_bad_rows: Annotated[
-        bool, typer.Option("--skip-bad-rows", help="Store the good rows, and write the others to a file.")
-    ] = False,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show how the file is read; store nothing.")
-    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
 ) -> None:
     """Store the rows of CSV, Excel, Parquet or JSON files: all of them, or none.
 
-    A COLUMN is a name, a number from 1, or `none`. Whatever is not given is read from the file.
+    Whatever is not given is read from the file.
     """
     from app.cli.import_summary import describe_file, describe_summary
     from app.cli.progress import progress_bar
@@ -65,14 +54,14 @@ def import_(
     from app.jobs.imports import kept_rejects
     from app.service import Service
 
-    options = ImportOptions(**{name: context.params[name] for name in ImportOptions.model_fields})
+    options = ImportOptions(**context.obj)
     with Service.open() as service, kept_rejects(service) as rejects:
         reader = open_reader(service.database, kind, options, rejects)
         try:
             with progress_bar() as show:
                 summary = import_files(service.database, reader, files, show)
         except MedleyError:
-            if dry_run and not as_json:
+            if options.dry_run and not as_json:
                 typer.echo("\n".join(describe_file(file, in_full=True) for file in reader.summary.files))
             raise
         summary.rejects = rejects.name if rejects.tell() else None
