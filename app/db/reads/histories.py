@@ -5,13 +5,14 @@ than all the rest, and that goes for PostgreSQL's COPY too, which sends a messag
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection
 
 from app.configuration import EventRule
+from app.db.core.statement import Statement
 from app.records import SECOND, UNDATED
 from models.data.interactions import Interactions
 from models.kernels.arrays import Ints
@@ -44,8 +45,28 @@ def read_interactions(
     An item is its place in the sorted `item_keys`, and other items' rows are left out. With None, an item is
     its key.
     """
-    fetch = _from_sqlite if connection.dialect.name == "sqlite" else _from_postgresql
-    groups, (items, values, micros) = fetch(connection.connection.cursor(), user_keys, list(events))
+    return select_interactions(connection.dialect.name, user_keys, item_keys, events).run(connection)
+
+
+def select_interactions(
+    dialect: str, user_keys: Sequence[int], item_keys: Ints | None, events: Mapping[str, EventRule]
+) -> Statement[Interactions]:
+    """The statement of `read_interactions`."""
+    parse = partial(_parse, dialect, user_keys, item_keys, events)
+    if dialect == "sqlite":
+        return Statement(_sqlite_query(len(events)), (f"[{','.join(map(str, user_keys))}]", *events), parse)
+    query = _both_tables(_POSTGRESQL, "rating", _POSTGRESQL_RULE)
+    return Statement(query, {"users": list(user_keys), "events": list(events)}, parse)
+
+
+def _parse(
+    dialect: str,
+    user_keys: Sequence[int],
+    item_keys: Ints | None,
+    events: Mapping[str, EventRule],
+    groups: list[Any],
+) -> Interactions:
+    items, values, micros = (_from_sqlite if dialect == "sqlite" else _from_postgresql)(groups)
     counts = [group[2] for group in groups]
     places = {key: place for place, key in enumerate(user_keys)}
     users = np.array([places[group[0]] for group in groups], np.int32).repeat(counts)
@@ -74,19 +95,15 @@ def rows_of(sorted_keys: Ints, keys: Ints) -> Ints:
     return np.where(sorted_keys[places] == keys, places, -1)
 
 
-def _from_sqlite(cursor: Any, user_keys: Sequence[int], events: list[str]) -> tuple[list[Any], list[Any]]:
-    users = f"[{','.join(map(str, user_keys))}]"
-    groups = cursor.execute(_sqlite_query(len(events)), (users, *events)).fetchall()
-    return groups, [
+def _from_sqlite(groups: list[Any]) -> list[Any]:
+    return [
         np.fromstring(",".join([group[column] for group in groups]), dtype, sep=",")
         for column, dtype in enumerate((np.int64, np.float64, np.int64), 3)
     ]
 
 
-def _from_postgresql(cursor: Any, user_keys: Sequence[int], events: list[str]) -> tuple[list[Any], list[Any]]:
-    query = _both_tables(_POSTGRESQL, "rating", _POSTGRESQL_RULE)
-    groups = cursor.execute(query, {"users": list(user_keys), "events": events}, binary=True).fetchall()
-    return groups, [
+def _from_postgresql(groups: list[Any]) -> list[Any]:
+    return [
         np.frombuffer(b"".join([group[column] for group in groups]), dtype)
         for column, dtype in enumerate((">i8", ">f8", ">i8"), 3)
     ]
