@@ -7,7 +7,7 @@ import numpy as np
 
 from models.data.aggregate import aggregate
 from models.data.dataset import Dataset, Observations, Pairs
-from models.data.interactions import Interactions
+from models.data.interactions import NO_INTERACTIONS, Interactions
 from models.data.profiles import Profiles
 from models.kernels.arrays import Bools, Floats, Ints, Sparse, frozen, offsets, owners
 from models.kernels.draws import hashed_draws
@@ -20,7 +20,9 @@ MOST_ROWS = 100_000
 # Per half. Every member scores every item for these users, which is the dear part of evaluation.
 MOST_RANKED_USERS = 2_500
 _MOST_SCORES, _FEWEST_RANKED_USERS = 10**9, 500
-_FEWEST_USERS_FOR_A_CUT = 500
+# With this many users on both sides of a time cut, it is enough. With half as many or fewer, all the other
+# users add their latest rows; in between, some do, so that no single user changes the hold-out much.
+_ENOUGH_RETURNING = 500
 # Streams of random numbers, so that no draw repeats another.
 _PAIRS, _SAMPLE, _HALF, _RANKED = range(4)
 
@@ -32,11 +34,12 @@ class HeldOut(NamedTuple):
     users: Ints  # those whose lists are judged: each has training rows and a held-out hit
     hits: Sparse  # a row for each of `users`: the items to find
     skipped: Profiles  # likewise, the items left out of the list: seen in training, or held out as ratings
+    rows: Interactions  # all that were held out for lists, also of users who are not judged
 
     def without_lists(self) -> "HeldOut":
         """Only the ratings, which are much cheaper to judge."""
         nobody = self.skipped.span(0, 0)
-        return HeldOut(self.ratings, self.users[:0], nobody.matrix(nobody.strengths), nobody)
+        return HeldOut(self.ratings, self.users[:0], nobody.matrix(nobody.strengths), nobody, NO_INTERACTIONS)
 
     def found(self, lists: Ints) -> Bools:
         """Which places of these lists, one for each of `users` and padded with -1, hold a hit."""
@@ -60,20 +63,20 @@ def split(observations: Observations, plan: Plan, threads: int = 1) -> Split:
     interactions, seed = observations.interactions, plan.evaluation.seed
     # Past the limit on rows, fewer users give their usual share, so that their lists still have hits to find.
     sampled = user_draws(observations.n_users, seed, _SAMPLE) < MOST_ROWS / max(SHARE * interactions.size, 1)
-    protocol = _protocol(interactions, plan)
-    if protocol == "random":
-        for_rating = for_ranking = sampled[interactions.users] & (pair_draws(interactions, seed) < SHARE)
-    else:
-        if protocol == "time":
-            for_ranking = after_cut(interactions, min(SHARE, MOST_ROWS / interactions.size))
-        else:
-            for_ranking = latest_rows(interactions, SHARE, seed, sampled)
+    protocol: Protocol = "random"
+    if _goes_by_time(interactions, plan):
+        protocol, for_ranking, cut = _later_rows(interactions, plan, sampled)
+        observations = observations._replace(
+            guests=observations.guests.take(~(observations.guests.times > cut))
+        )
         # Half the usual share, as these come on top and every row held out costs the first fit accuracy.
         for_rating = (
             ~for_ranking
             & ~np.isnan(interactions.values)
             & (pair_draws(interactions, seed) < _rating_share(interactions))
         )
+    else:
+        for_rating = for_ranking = sampled[interactions.users] & (pair_draws(interactions, seed) < SHARE)
     train = observations.dataset(plan, ~(for_rating | for_ranking), threads)
     validating = (user_draws(observations.n_users, seed, _HALF) < 0.5)[interactions.users]
     ranked = int(np.clip(_MOST_SCORES // max(train.n_items, 1), _FEWEST_RANKED_USERS, MOST_RANKED_USERS))
@@ -90,18 +93,37 @@ def _rating_share(interactions: Interactions) -> float:
     return min(SHARE / 2, MOST_ROWS / max(int(np.count_nonzero(~np.isnan(interactions.values))), 1))
 
 
-def _protocol(interactions: Interactions, plan: Plan) -> Protocol:
+def _goes_by_time(interactions: Interactions, plan: Plan) -> bool:
     # With recency the time is the target, so it cannot also choose the rows.
     if plan.feedback == "recency" or 2 * np.isnan(interactions.times).sum() >= interactions.size:
-        return "random"
+        return False
     if plan.evaluation.split != "auto":
-        return plan.evaluation.split
-    if np.nanmin(interactions.times) == np.nanmax(interactions.times):
-        return "random"
+        return plan.evaluation.split != "random"
+    # Rows that nearly all bear the time of their import have no order.
+    earlier, later = np.nanquantile(interactions.times[:: 1 + interactions.size // MOST_ROWS], [0.05, 0.95])
+    return bool(earlier < later)
+
+
+def _later_rows(interactions: Interactions, plan: Plan, sampled: Bools) -> tuple[Protocol, Bools, float]:
+    """The rows that lists are judged on, the protocol that gave most of them, and the time of the cut."""
+    asked, seed = plan.evaluation.split, plan.evaluation.seed
+    if asked == "latest":
+        return "latest", latest_rows(interactions, SHARE, seed, sampled), np.inf
     late = after_cut(interactions, min(SHARE, MOST_ROWS / interactions.size))
-    n_users = int(interactions.users.max()) + 1
-    before, after = (np.bincount(interactions.users[rows], minlength=n_users) > 0 for rows in (~late, late))
-    return "time" if (before & after).sum() >= _FEWEST_USERS_FOR_A_CUT else "latest"
+    cut = float(np.nanmax(interactions.times[~late])) if late.any() else np.inf
+    before, after = (
+        np.bincount(interactions.users[rows], minlength=len(sampled)) > 0 for rows in (~late, late)
+    )
+    returning = np.count_nonzero(before & after)
+    if asked == "time" or returning >= _ENOUGH_RETURNING:
+        return "time", late, cut
+    others = (
+        sampled
+        & ~after
+        & (user_draws(len(sampled), seed + 1, _SAMPLE) < 2 - 2 * returning / _ENOUGH_RETURNING)
+    )
+    protocol: Protocol = "time" if returning > np.count_nonzero(others & before) else "latest"
+    return protocol, late | latest_rows(interactions, SHARE, seed, others), cut
 
 
 def pair_draws(interactions: Interactions, seed: int) -> Floats:
@@ -126,7 +148,10 @@ def after_cut(interactions: Interactions, share: float) -> Bools:
 
 
 def latest_rows(interactions: Interactions, share: float, seed: int, users: Bools | None = None) -> Bools:
-    """This share of each user's dated rows, the newest, and never all of them. Ties go at random."""
+    """This share of each user's dated rows, the newest, and never all of them.
+
+    Ties go at random, but an order is never cut in two.
+    """
     dated = ~np.isnan(interactions.times)
     rows = np.flatnonzero(dated if users is None else dated & users[interactions.users])
     part = interactions.take(rows)
@@ -134,8 +159,13 @@ def latest_rows(interactions: Interactions, share: float, seed: int, users: Bool
     counts = np.bincount(part.users)
     # Rounded at random, so that short histories take part in proportion.
     quotas = np.minimum(np.floor(share * counts + user_draws(len(counts), seed, _PAIRS)), counts - 1)
+    newest = np.arange(len(rows)) < np.repeat(offsets(counts)[:-1] + quotas, counts)
+    if (numbered := interactions.orders[rows] >= 0).any():
+        orders = (interactions.users[rows].astype(np.int64) << 32) | interactions.orders[rows]
+        oldest = orders[offsets(counts)[1:][counts > 0] - 1]
+        newest[numbered] = np.isin(orders[numbered], np.setdiff1d(orders[newest & numbered], oldest))
     chosen = np.zeros(interactions.size, np.bool_)
-    chosen[rows] = np.arange(len(rows)) < np.repeat(offsets(counts)[:-1] + quotas, counts)
+    chosen[rows] = newest
     return chosen
 
 
@@ -145,15 +175,22 @@ def held_out(
     for_ranking: Interactions,
     seed: int,
     most_users: int | None = MOST_RANKED_USERS,
+    again: bool = False,
 ) -> HeldOut:
-    """Turn held-out rows into questions. Pass the same rows twice when one hold-out serves both tasks."""
+    """Turn held-out rows into questions. Pass the same rows twice when one hold-out serves both tasks.
+
+    With `again`, the hits are the items that a user had had and chose once more.
+    """
     withheld, later = (aggregate(rows, train.n_users, train.spec) for rows in (for_rating, for_ranking))
     rated = withheld.rated()
     ratings = Pairs(frozen(owners(rated.indptr)), rated.items, rated.values)
 
     users = np.flatnonzero((np.diff(later.indptr) > 0) & (np.diff(train.profiles.indptr) > 0))
     past, withheld, later = (profiles.take(users) for profiles in (train.profiles, withheld, later))
-    hits = np.setdiff1d(_cells(later, later.hits), _cells(past, past.seen))
+    if again:
+        hits = np.intersect1d(_cells(later, later.hits), _cells(past, past.seen | past.hits))
+    else:
+        hits = np.setdiff1d(_cells(later, later.hits), _cells(past, past.seen))
     skipped = np.union1d(
         _cells(past, past.seen), np.setdiff1d(_cells(withheld, withheld.seen), _cells(later, slice(None)))
     )
@@ -163,7 +200,7 @@ def held_out(
         aggregate(Interactions.of(cells >> 32, cells & 0xFFFFFFFF), len(users), train.spec).take(judged)
         for cells in (hits, skipped)
     )
-    return HeldOut(ratings, users[judged], to_find.matrix(to_find.strengths), to_skip)
+    return HeldOut(ratings, users[judged], to_find.matrix(to_find.strengths), to_skip, for_ranking)
 
 
 def _cells(profiles: Profiles, entries: Bools | slice) -> Ints:

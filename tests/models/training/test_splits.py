@@ -48,7 +48,7 @@ def test_the_split_follows_the_seed_and_not_the_order_of_rows(protocol):
 
 def test_the_protocol_follows_the_times():
     assert split(planted(dated=False), Plan()).protocol == "random"
-    assert split(planted(), Plan()).protocol == "latest"
+    assert split(planted(60, per_user=4), Plan()).protocol == "latest"
     assert split(planted(1000), Plan()).protocol == "time"
     assert split(planted(), Plan(feedback="recency")).protocol == "random"
 
@@ -75,3 +75,27 @@ def test_a_big_log_holds_out_a_bounded_number_of_rows(monkeypatch):
     monkeypatch.setattr(splits, "MOST_ROWS", 1000)
     held = split(planted(2000, dated=False), Plan())
     assert 850 < len(held.validation.ratings.users) + len(held.test.ratings.users) < 1150
+
+
+def test_one_dated_row_does_not_give_an_import_of_one_moment_an_order():
+    times = np.append(np.full(199, 1000), 5000)
+    rows = Interactions.of(np.arange(200) // 10, np.arange(200) % 30, times=times)
+    assert split(Observations(rows, 20, 30), Plan()).protocol == "random"
+
+
+def test_latest_rows_keep_orders_whole_and_leave_the_first():
+    orders = [0, 0, 1, 1, 1, 2, 2, 2]
+    interactions = Interactions.of([0] * 5 + [1] * 3, range(8), times=orders, orders=orders)
+    assert_array_equal(np.flatnonzero(latest_rows(interactions, 0.4, seed=0)), [2, 3, 4])
+
+
+def test_guests_lines_after_the_cut_stay_out_of_the_first_fit():
+    times = planted().interactions.times
+    guests = Interactions.of([0, 1, 2], [0, 1, 2], times=[times.min(), times.max(), np.nan])
+    held = split(planted()._replace(guests=guests), Plan(evaluation={"split": "time"}))
+    assert held.train.guests.items.tolist() == [0, 2]
+
+
+def test_hits_again_are_those_that_the_user_had_had():
+    train, later = dataset(Observations(Interactions.of([0], [0]), 1, 2)), Interactions.of([0, 0], [0, 1])
+    assert hits(held_out(train, later, later, seed=0, again=True)) == {(0, 0)}
