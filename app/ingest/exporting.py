@@ -16,7 +16,7 @@ from app.db.reads import exports
 from app.errors import Invalid
 from app.ingest.columns.cells import NO_CATEGORIES
 from app.ingest.csv_writer import csv_lines, csv_rows
-from app.ingest.formats.names import FIELDS
+from app.ingest.known.headers import FIELDS
 from app.ingest.options import ExportFormat, Kind
 from app.records import SIDE_OF, UNDATED, Side
 

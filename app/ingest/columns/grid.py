@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from app.errors import Invalid
 from app.ingest.columns.numbers import MISSING
 from app.ingest.formats.formula_escape import TOTAL
-from app.ingest.formats.names import RANKS, simplify
 from app.ingest.formats.tables import Batch, Table, as_text, matches
+from app.ingest.known.headers import RANKS, simplify
 
 
 def melt(grid: Table) -> Table:

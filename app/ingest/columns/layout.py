@@ -10,8 +10,8 @@ from app.errors import Invalid
 from app.ingest.columns.numbers import MISSING, is_number
 from app.ingest.columns.rejects import REJECT_COLUMNS
 from app.ingest.columns.times import CLOCK, TIME_IN_TEXT
-from app.ingest.formats.names import FIELDS, ID_FIELDS, RANKS, simplify
 from app.ingest.formats.tables import Batch, Table, as_text, matches
+from app.ingest.known.headers import FIELDS, ID_FIELDS, RANKS, simplify
 from app.ingest.options import ImportOptions, Kind, column_option, flag
 
 _SAMPLE_ROWS = 1000

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from app.errors import Invalid
-from app.ingest.formats.names import FIELDS, known_names, simplify
+from app.ingest.known.headers import FIELDS, known_names, simplify
 from app.ingest.options import ImportOptions, Kind
 
 SAMPLE_ROWS = 100

@@ -1,0 +1,1 @@
+"""What Medley knows of headers and of other programs' files, as data."""
