@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -16,7 +16,9 @@ from pydantic import (
     ValidatorFunctionWrapHandler,
     WithJsonSchema,
     WrapValidator,
+    model_validator,
 )
+from pydantic_core import InitErrorDetails
 
 from models.data.spec import MAX_RATING
 from models.strict import Strict
@@ -33,7 +35,12 @@ MAX_TEXT_LENGTH = 100_000  # of a description or an attribute's value
 MAX_LIST_LENGTH = 1_000
 MAX_ATTRIBUTES = 1_000
 MAX_WEIGHT = 1e9  # of an edge, a reputation or an importance; the least is 0
+MAX_QUANTITY = 1e9  # either way
+MAX_VALUE = 1e15  # of a line, either way
+MAX_ATTRIBUTION_LENGTH = 1_000
 DEFAULT_EVENT = "interaction"
+PURCHASE_EVENT = "purchase"
+RETURN_EVENT = "return"
 
 # Both patterns mean the same to Python and to RE2, so that whole columns can be checked with them.
 CONTROL_CHARACTER = r"[\x00-\x1f\x7f-\x9f]"
@@ -45,7 +52,7 @@ SECOND = 1_000_000
 DAY = 86_400 * SECOND
 UNDATED = -(2**62)
 EARLIEST = -62_135_596_800 * SECOND  # the year 1
-MAX_AHEAD = DAY  # a time up to this far ahead becomes the present; a later one is refused
+MAX_AHEAD = DAY  # allows for a local time without its zone; a later time is refused
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -118,6 +125,13 @@ def one_message(message: str) -> WrapValidator:
     return WrapValidator(check)
 
 
+def _or_none(given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return validate(given)
+    except ValidationError:
+        return None
+
+
 # In a URL an id is always text; in JSON it may also be a whole number.
 UrlId = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH), AfterValidator(_fit_for_a_path)]
 Id = Annotated[
@@ -129,6 +143,9 @@ Id = Annotated[
     ),
 ]
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH), AfterValidator(_printable)]
+Attribution = Annotated[
+    str, Field(min_length=1, max_length=MAX_ATTRIBUTION_LENGTH), AfterValidator(_printable)
+]
 Title = Annotated[str, Field(max_length=MAX_TITLE_LENGTH), AfterValidator(_storable)]
 Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH), AfterValidator(_storable)]
 Weight = Annotated[float, Field(strict=True, ge=0, le=MAX_WEIGHT)]
@@ -165,13 +182,29 @@ class Reply(BaseModel):
 class FeedbackRow(Strict):
     """A rating or, without `rating`, an event."""
 
-    user: Id
+    user: Id | None = None
+    """Only an event with an `order` may have none. It is then a guest's line, which belongs to nobody."""
     item: Id
     rating: Annotated[float, Field(strict=True, ge=-MAX_RATING, le=MAX_RATING)] | None = None
     timestamp: Timestamp | None = None
     """ISO 8601 (UTC unless it names a zone), or Unix seconds or milliseconds. By default, the present."""
     event: Name | None = None
     """What happened, such as `view` or `purchase`; by default `interaction`. A rating has no use for it."""
+    order: Id | None = None
+    """Rows with one order were bought together. Without it, a user's rows of one moment are an order."""
+    quantity: Annotated[float, Field(strict=True, ge=-MAX_QUANTITY, le=MAX_QUANTITY)] | None = None
+    """How many; by default 1. A negative one makes the event a `return`, and 0 counts for nothing."""
+    value: Annotated[float, Field(strict=True, ge=-MAX_VALUE, le=MAX_VALUE)] | None = None
+    """The money of the whole line."""
+    attribution: Annotated[Attribution | None, WrapValidator(_or_none)] = None
+    """The `attribution` of the list that led to this row. An unreadable one is dropped, and the row kept."""
+
+    @model_validator(mode="after")
+    def _has_an_owner(self) -> Self:
+        if self.user is None and (self.order is None or self.rating is not None):
+            missing = InitErrorDetails(type="missing", loc=("user",), input=None)
+            raise ValidationError.from_exception_data("FeedbackRow", [missing])
+        return self
 
 
 class ItemFields(Strict):

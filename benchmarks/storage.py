@@ -8,7 +8,7 @@ from pydantic import SecretStr
 
 from app.db.keys import ensure_keys
 from app.db.writes.catalogue import upsert_items
-from app.db.writes.feedback import merge_ratings
+from app.db.writes.ratings import merge_ratings
 from app.records import MAX_BATCH, SECOND, Item
 from app.service import Service
 from benchmarks.generator import generate

@@ -13,7 +13,7 @@ from app.configuration import Configuration
 from app.db.keys import ensure_keys
 from app.db.reads.histories import read_interactions
 from app.db.reads.snapshot import read_snapshot
-from app.db.writes.feedback import merge_ratings
+from app.db.writes.ratings import merge_ratings
 from app.records import SECOND
 from app.service import Service
 from app.versions.gate import measure_gains, objection

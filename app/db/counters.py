@@ -1,7 +1,7 @@
 """Running counts of feedback: ratings by value and by day, and events by name and day."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from app.records import DAY, UNDATED
 BY_VALUE = "values"
 RATINGS_BY_DAY = "ratings"
 EVENTS_BY_DAY = "events:"  # followed by the event's name
+GUEST_LINES = "guests"  # one bucket; they are among the events too
 UNDATED_DAY = UNDATED // DAY
 
 Column = NDArray[Any]
@@ -25,6 +26,14 @@ class Tally:
 
     def __init__(self) -> None:
         self._changes: Counter[tuple[str, float]] = Counter()
+        self.rows = 0
+        self.users: set[int] = set()
+
+    def changed(self, rows: Mapping[str, Column]) -> None:
+        """These rows were added, replaced or deleted."""
+        self.rows += len(rows["time"])
+        if "user_key" in rows:
+            self.users.update(np.unique(rows["user_key"]).tolist())
 
     def ratings(self, values: Column, times: Column, sign: int) -> None:
         for value, count in _counted(values):
@@ -33,7 +42,8 @@ class Tally:
         for day, count in _counted(times // DAY):
             self._changes[RATINGS_BY_DAY, day] += sign * count
 
-    def events(self, names: Column, times: Column, sign: int) -> None:
+    def events(self, names: Column, times: Column, sign: int, guests: bool = False) -> None:
+        self._changes[GUEST_LINES, 0] += sign * len(names) * guests
         for (name, day), count in Counter(zip(names.tolist(), (times // DAY).tolist(), strict=True)).items():
             self._changes[EVENTS_BY_DAY + name, day] += sign * count
 

@@ -1,6 +1,7 @@
 """Between the ids that callers use and the integer keys that everything else does."""
 
 from collections.abc import Iterable
+from hashlib import blake2b
 
 from sqlalchemy import ColumnElement, Connection, Table, select, update
 
@@ -32,6 +33,11 @@ def require_key(connection: Connection, side: Side, id_: str) -> int:
     if key := key_of(connection, side, id_):
         return key
     raise NotFound(f"There is no {side} {id_!r}.", side)
+
+
+def order_key(order: str) -> int:
+    """A positive number that stands for an order's id, so that a history is read as numbers alone."""
+    return int.from_bytes(blake2b(order.encode(), digest_size=8).digest()) >> 1 or 1
 
 
 def ensure_keys(connection: Connection, side: Side, ids: Iterable[str]) -> dict[str, int]:

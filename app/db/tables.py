@@ -1,5 +1,7 @@
 """Every table. Each name starts with `medley_`, so that a database can be shared."""
 
+from typing import Any
+
 from sqlalchemy import (
     JSON,
     BigInteger,
@@ -43,6 +45,8 @@ state = Table(
     # Keys are counted out from here: 1, 2, ... in order of first mention, and never twice.
     Column("last_user_key", BigInteger, nullable=False),
     Column("last_item_key", BigInteger, nullable=False),
+    # The secret with which ids are hashed in `former_users` and `overrides`.
+    Column("digest_key", Text),
 )
 
 users = Table(
@@ -54,6 +58,8 @@ users = Table(
     Column("revision", BigInteger, nullable=False, server_default="0"),
     Column("reputation", Double),
     Column("attributes", JSON(none_as_null=True)),
+    # After a merge: the lowest key under which any of the user's feedback was stored.
+    Column("first_key", BigInteger),
 )
 
 items = Table(
@@ -81,7 +87,58 @@ tombstones = Table(
     Column("key", BigInteger, primary_key=True),
     Column("revision", BigInteger, nullable=False, index=True),  # the state's
     Column("time", BigInteger, nullable=False),
+    # The lowest key under which a version may hold an erased user's feedback or trust. NULL if they had none.
+    Column("first_key", BigInteger),
+    Column("merged", Boolean, nullable=False, server_default="0"),  # into another user, and so not erased
 )
+
+# Users who were erased or merged, so that an import does not bring them back.
+former_users = Table(
+    "medley_former_users",
+    metadata,
+    Column("key", BigInteger, primary_key=True, autoincrement=False),
+    Column("digest", BigInteger, nullable=False, index=True),  # a keyed hash of the id
+    Column("until", BigInteger, nullable=False),  # the id's rows up to this time were theirs
+    Column("merged_into", BigInteger, index=True),  # a user's key, or NULL after an erasure
+)
+
+# Recent deletes, which an import that began before them must not undo. `first` and `second` are hashed ids.
+overrides = Table(
+    "medley_overrides",
+    metadata,
+    Column("kind", Identifier, primary_key=True),  # "user", "item", "ratings", "trust" or "links"
+    Column("first", BigInteger, primary_key=True),
+    Column("second", BigInteger, primary_key=True),  # 0 for a user or an item
+    Column("time", BigInteger, nullable=False, index=True),
+    sqlite_with_rowid=False,
+)
+
+
+def _details() -> list[Column[Any]]:
+    return [
+        Column("order_key", BigInteger),  # a hash of `order_id`
+        Column("order_id", Text),
+        Column("quantity", Double),  # NULL counts as 1
+        Column("value", Double),
+        Column("attribution", Text),
+    ]
+
+
+def _events(name: str, owner: str) -> Table:
+    return Table(
+        name,
+        metadata,
+        Column(owner, BigInteger, primary_key=True),
+        Column("item_key", BigInteger, primary_key=True),
+        Column("event", Identifier, primary_key=True),
+        Column("time", BigInteger, primary_key=True),
+        # Tells apart the rows of one file or request that agree in all of the above: 0, 1, ...
+        Column("place", Integer, primary_key=True, server_default="0"),
+        Column("posted", Boolean, nullable=False, server_default="0"),  # and not imported
+        *(column for column in _details() if column.name != owner),
+        sqlite_with_rowid=False,
+    )
+
 
 # Feedback has no index by item and no foreign keys: either would make a bulk write touch a page for nearly
 # every row. The few queries by item probe the primary key once per user instead.
@@ -93,18 +150,11 @@ ratings = Table(
     Column("item_key", BigInteger, primary_key=True),
     Column("rating", Double, nullable=False),
     Column("time", BigInteger, nullable=False),
+    *_details(),
     sqlite_with_rowid=False,
 )
-
-events = Table(
-    "medley_events",
-    metadata,
-    Column("user_key", BigInteger, primary_key=True),
-    Column("item_key", BigInteger, primary_key=True),
-    Column("event", Identifier, primary_key=True),
-    Column("time", BigInteger, primary_key=True),
-    sqlite_with_rowid=False,
-)
+events = _events("medley_events", "user_key")
+guest_lines = _events("medley_guest_lines", "order_key")
 
 # Running counts of feedback, kept by every write, so that statistics never read the rows themselves.
 tallies = Table(
@@ -177,7 +227,13 @@ versions = Table(
     Column("report", JSON, nullable=False),
 )
 
-imports = Table("medley_imports", metadata, Column("name", Text, primary_key=True))
+imports = Table(
+    "medley_imports",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("started", BigInteger, nullable=False, server_default="0"),
+    Column("restore_erased", Boolean, nullable=False, server_default="0"),
+)
 
 import_parts = Table(
     "medley_import_parts",

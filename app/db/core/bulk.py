@@ -23,17 +23,21 @@ def among(connection: Connection, field: ColumnElement[Any], values: Collection[
     return field == any_(literal(list(values), ARRAY(field.type)))
 
 
-def look_up(connection: Connection, table: Table, keys: Columns, *wanted: str) -> list[tuple[Any, ...]]:
-    """For each given row that `table` holds: its position, then the `wanted` columns. `keys` must be unique
-    in the table."""
+def look_up(
+    connection: Connection, table: Table, keys: Columns, *wanted: str, unique: bool = True
+) -> list[tuple[Any, ...]]:
+    """For each given row that `table` holds: its position, then the `wanted` columns. Unless `keys` are
+    `unique` in the table, a position may come several times."""
+    if not _length(keys):
+        return []
     fields = "".join(f", stored.{name}" for name in wanted)
     if not _is_sqlite(connection):
         match = " AND ".join(f"{name} = given.{name}" for name in keys)
-        # LIMIT keeps the planner on the index, however stale its statistics are during an import.
+        # Either ending keeps the planner on the index, however stale its statistics are during an import.
         statement = (
-            f"SELECT given.place - 1{fields} FROM {_unnest(connection, table, keys)} "
-            f"WITH ORDINALITY given({', '.join(keys)}, place), "
-            f"LATERAL (SELECT * FROM {table.name} WHERE {match} LIMIT 1) stored"
+            f"SELECT given.ordinal - 1{fields} FROM {_unnest(connection, table, keys)} "
+            f"WITH ORDINALITY given({', '.join(keys)}, ordinal), "
+            f"LATERAL (SELECT * FROM {table.name} WHERE {match} {'LIMIT 1' if unique else 'OFFSET 0'}) stored"
         )
         return list(_cursor(connection).execute(statement, _arrays(table, keys)).fetchall())
     if len(keys) == 1:
@@ -46,6 +50,23 @@ def look_up(connection: Connection, table: Table, keys: Columns, *wanted: str) -
         )
     statement = f"SELECT given.key{fields} FROM json_each(?) given CROSS JOIN {table.name} stored ON {match}"
     return list(_cursor(connection).execute(statement, [_json(rows)]).fetchall())
+
+
+def delete_rows(connection: Connection, table: Table, keys: Columns) -> None:
+    """Delete the rows with these primary keys."""
+    if not _length(keys):
+        return
+    if _is_sqlite(connection):
+        statement = f"DELETE FROM {table.name} WHERE {' AND '.join(f'{name} = ?' for name in keys)}"
+        _cursor(connection).executemany(statement, zip(*keys.values(), strict=True))
+        return
+    match = " AND ".join(f"{name} = given.{name}" for name in keys)
+    found = (
+        f"SELECT (SELECT ctid FROM {table.name} WHERE {match}) "
+        f"FROM {_unnest(connection, table, keys)} given({', '.join(keys)})"
+    )
+    statement = f"DELETE FROM {table.name} WHERE ctid = ANY(ARRAY({found}))"
+    _cursor(connection).execute(statement, _arrays(table, keys))
 
 
 def insert_rows(connection: Connection, table: Table, columns: Columns) -> None:

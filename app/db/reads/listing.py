@@ -1,22 +1,26 @@
 """Reads feedback and edges back, a page at a time. A page takes several queries, so use a snapshot."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import Connection, literal, null, select, tuple_
+from sqlalchemy import BigInteger, Connection, Select, Table, Text, literal, null, select, tuple_
 
-from app.db.keys import feedback_of, find_ids, key_of
+from app.db.keys import feedback_of, find_ids, key_of, order_key
 from app.db.reads.pages import Int64, Page, cut, read_cursor
-from app.db.tables import GRAPHS, events, ratings
+from app.db.tables import GRAPHS, events, guest_lines, ratings
 from app.records import SIDE_OF, Graph, Name, Reply, from_micros
 
 Kind = Literal["rating", "event"]
-# The user, item, event and time of a row. A rating has no event, and so comes before its pair's events.
-_FeedbackPlace = tuple[Int64, Int64, Literal[""] | Name, Int64]
+# Whether a row is a guest's, then its user or order, item, event, time and place. A rating has no event, and
+# so comes before its pair's events.
+_FeedbackPlace = tuple[bool, Int64, Int64, Literal[""] | Name, Int64, Int64]
+_START = (0, 0, "", 0, 0)
 
 
 class StoredFeedback(Reply):
-    user: str
+    user: str | None
+    """`null` for a guest's line."""
     item: str
     rating: float | None
     """`null` for an event."""
@@ -24,6 +28,10 @@ class StoredFeedback(Reply):
     """`null` for a row that was imported without one."""
     event: str | None
     """`null` for a rating."""
+    order: str | None
+    quantity: float | None
+    value: float | None
+    attribution: str | None
 
 
 class FeedbackPage(Page):
@@ -47,36 +55,50 @@ def page_feedback(
     kind: Kind | None,
     limit: int,
     cursor: str | None,
+    order: str | None = None,
 ) -> FeedbackPage:
-    """By user, then by item, each in order of first mention."""
-    after = read_cursor(cursor, _FeedbackPlace, (0, 0, "", 0))
+    """By user, then by item, each in order of first mention. Guests' lines come last."""
+    among_guests, *after = read_cursor(cursor, _FeedbackPlace, (False, *_START))
     user_key = None if user is None else key_of(connection, "user", user)
     item_key = None if item is None else key_of(connection, "item", item)
     rows: list[Any] = []
-    for name, table, details in (
-        ("rating", ratings, (literal("").label("event"), ratings.c.time, ratings.c.rating)),
-        ("event", events, (events.c.event, events.c.time, null().label("rating"))),
-    ):
-        if kind in (None, name):
-            key = list(table.primary_key)
-            query = select(*key[:2], *details).where(
-                feedback_of(table, user_key, item_key, first_user=after[0]), tuple_(*key) > after[: len(key)]
-            )
-            rows += connection.execute(query.order_by(*key).limit(limit + 1))
+    for name, table in (("rating", ratings), ("event", events)):
+        if kind in (None, name) and not among_guests:
+            chosen = feedback_of(table, user_key, item_key, first_user=after[0])
+            rows += connection.execute(_rows_after(table, after, order).where(chosen).limit(limit + 1))
+    if len(rows) <= limit and user is None and kind != "rating":
+        query = _rows_after(guest_lines, after if among_guests else _START, order).limit(limit + 1)
+        rows += connection.execute(query if item is None else query.where(guest_lines.c.item_key == item_key))
     page, following = cut(sorted(rows, key=_place), limit, _place)
-    user_ids = find_ids(connection, "user", {row[0] for row in page})
-    item_ids = find_ids(connection, "item", {row[1] for row in page})
+    user_ids = find_ids(connection, "user", {row[1] for row in page if not row[0]})
+    item_ids = find_ids(connection, "item", {row[2] for row in page})
     found = [
         StoredFeedback(
-            user=user_ids[who],
+            user=None if guest else user_ids[who],
             item=item_ids[what],
             rating=rating,
             timestamp=from_micros(time),
             event=event or None,
+            order=order_id,
+            quantity=1 if event and quantity is None else quantity,
+            value=value,
+            attribution=attribution,
         )
-        for who, what, event, time, rating in page
+        for guest, who, what, event, time, _, rating, order_id, quantity, value, attribution in page
     ]
     return FeedbackPage(ratings=found, next=following)
+
+
+def _rows_after(table: Table, after: Sequence[Any], order: str | None) -> Select[Any]:
+    key = list(table.primary_key)
+    middle = (
+        (literal(""), table.c.time, literal(0), table.c.rating) if table is ratings else (*key[2:], null())
+    )
+    details = table.c["order_id", "quantity", "value", "attribution"]
+    start = (literal(part, Text if isinstance(part, str) else BigInteger) for part in after[: len(key)])
+    query = select(literal(table is guest_lines), *key[:2], *middle, *details)
+    query = query.where(tuple_(*key) > tuple_(*start)).order_by(*key)
+    return query if order is None else query.where(table.c.order_key == order_key(order))
 
 
 def page_edges(
@@ -112,4 +134,4 @@ def _named(connection: Connection, graph: Graph, rows: list[Any]) -> list[Stored
 
 
 def _place(row: Any) -> tuple[Any, ...]:
-    return tuple(row[:4])
+    return tuple(row[:6])

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from sqlalchemy import Connection, func, select
 
-from app.db.counters import BY_VALUE, EVENTS_BY_DAY, RATINGS_BY_DAY, UNDATED_DAY
+from app.db.counters import BY_VALUE, EVENTS_BY_DAY, GUEST_LINES, RATINGS_BY_DAY, UNDATED_DAY
 from app.db.tables import GRAPHS, items, tallies, users
 from app.records import Reply
 
@@ -40,6 +40,8 @@ class Stats(Reply):
     items: int
     ratings: int
     events: int
+    guest_lines: int
+    """The events that have an order and no user."""
     trust: int
     links: int
     undated: int
@@ -57,11 +59,14 @@ class Stats(Reply):
 def read_stats(connection: Connection) -> Stats:
     by_value, names = Counter[float](), Counter[str]()
     ratings, events = Counter[int](), Counter[int]()
+    guest_lines = 0
     for series, bucket, total in connection.execute(select(tallies).where(tallies.c.total > 0)):
         if series == BY_VALUE:
             by_value[bucket] = total
         elif series == RATINGS_BY_DAY:
             ratings[int(bucket)] = total
+        elif series == GUEST_LINES:
+            guest_lines = total
         else:
             events[int(bucket)] += total
             names[series.removeprefix(EVENTS_BY_DAY)] += total
@@ -75,6 +80,7 @@ def read_stats(connection: Connection) -> Stats:
         **sizes,
         ratings=by_value.total(),
         events=names.total(),
+        guest_lines=guest_lines,
         undated=undated,
         events_by_name=dict(names.most_common(_MOST_EVENT_NAMES)),
         spread=_spread(by_value),

@@ -15,8 +15,9 @@ from app.db.keys import ensure_keys, find_keys
 from app.db.reads.exports import read_fields
 from app.db.writes.catalogue import upsert_items, upsert_users
 from app.db.writes.counts import Counts
-from app.db.writes.feedback import merge_events, merge_ratings
+from app.db.writes.events import merge_events
 from app.db.writes.graphs import merge_edges
+from app.db.writes.ratings import merge_ratings
 from app.ingest.load.staging import decode
 from app.records import MAX_ATTRIBUTES, SIDE_OF, Graph, Item, Side, User
 from models.kernels.arrays import Ints
@@ -68,11 +69,11 @@ def _merge_part(connection: Connection, content: Any, rows: pa.RecordBatch) -> C
     kept, times = (who != _GONE) & (what != _GONE), rows["time"].to_numpy()
     if content == "events":
         names = rows["event"].dictionary.to_numpy(zero_copy_only=False)[rows["event"].indices.to_numpy()]
-        return merge_events(connection, who[kept], what[kept], names[kept], times[kept])
+        return Counts.of_outcomes(merge_events(connection, who[kept], what[kept], names[kept], times[kept]))
     values = rows["value"].to_numpy()
     if scale := read_configuration(connection).rating_scale:  # it may have changed since the check
         kept &= (values >= scale[0]) & (values <= scale[1])
-    return merge_ratings(connection, who[kept], what[kept], values[kept], times[kept])
+    return Counts.of_outcomes(merge_ratings(connection, who[kept], what[kept], values[kept], times[kept]))
 
 
 def _keys(connection: Connection, side: Side, ids: pa.DictionaryArray) -> Ints:

@@ -87,8 +87,9 @@ def _pair_parts(rows: PairRows, kind: str) -> Iterator[Part]:
         order = _stable_order(keys)
         is_event = np.isnan(group.values[order])
         happened, size = order[is_event], PART_ROWS["events"]
-        for start in range(0, len(happened), size):
-            yield part("events", group.take(happened[start : start + size]))
+        pairs = keys[happened]
+        for start, end in pairwise([*np.unique(np.searchsorted(pairs, pairs[::size])), len(pairs)]):
+            yield part("events", group.take(happened[start:end]))
         # A pair's rows stay together and in the file's order, so that only the one that wins is written.
         order = order[~is_event]
         keys, size = keys[order], PART_ROWS["ratings" if kind == "ratings" else "edges"]

@@ -59,7 +59,7 @@ def test_an_import_keeps_what_the_rules_say_and_a_second_changes_nothing(service
     rows = [tuple(map(rng.choice, choices)) for _ in range(150)]
     content = "user,item,rating,time\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)
     ratings = {row[:2]: row[2] for row in sorted(rows, key=lambda row: row[3] or 0) if row[2] != ""}
-    events = {row for row in rows if row[2] == ""}
+    events = [row for row in rows if row[2] == ""]
 
     added = len(ratings) + len(events)
     assert counts(store(content)) == (added, 0, 150 - added, 0)

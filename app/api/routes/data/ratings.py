@@ -42,13 +42,14 @@ def list_ratings(
     service: ServiceDep,
     user: UrlId | None = None,
     item: UrlId | None = None,
+    order: Annotated[UrlId | None, Query(description="Slow on a large database without `user`.")] = None,
     kind: Annotated[Kind | None, Query(description="Only ratings, or only events.")] = None,
     limit: Limit = PAGE_SIZE,
     cursor: Cursor = None,
 ) -> FeedbackPage:
-    """Ratings and events, by user and then by item."""
+    """Ratings and events, by user and then by item. Guests' lines come last."""
     with service.database.snapshot() as connection:
-        return page_feedback(connection, user, item, kind, limit, cursor)
+        return page_feedback(connection, user, item, kind, limit, cursor, order)
 
 
 @router.delete("/ratings")

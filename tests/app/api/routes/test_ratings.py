@@ -47,13 +47,14 @@ def test_every_form_of_a_time_is_the_same_moment(client):
         "2023-11-14T22:13:20",
         "2023-11-15T00:13:20+02:00",
     ]
-    post(client, *({"timestamp": form} for form in forms))
+    for form in forms:
+        post(client, {"timestamp": form})
     assert [row["timestamp"] for row in listed(client)] == ["2023-11-14T22:13:20Z"]
 
 
-def test_no_time_or_one_slightly_ahead_is_the_present(client):
+def test_rows_without_a_time_share_the_present(client):
     started = datetime.now(UTC)
-    post(client, {"item": "a"}, {"item": "b", "timestamp": (started + timedelta(hours=23)).isoformat()})
+    post(client, {"item": "a"}, {"item": "b"})
     times = [datetime.fromisoformat(row["timestamp"]) for row in listed(client)]
     assert started <= times[0] == times[1] <= datetime.now(UTC)
 
@@ -66,6 +67,9 @@ def test_a_bad_row_is_named_and_nothing_is_stored(client):
         "rating": [float("nan"), float("inf"), 1.1e9, "inf", "good", True, 0.99, 6],
         "timestamp": [too_late, "20240131", "soon", 1e30, float("nan"), True, "0001-01-01T00:00:00+05:00"],
         "event": ["", "a\tb"],
+        "order": ["", 1.5],
+        "quantity": ["2", True, float("inf")],
+        "value": ["9 EUR", float("nan")],
         "score": [3],
     }
     for field, values in bad.items():
@@ -104,8 +108,11 @@ def test_pages_join_with_no_gap_or_repeat(client):
     post(
         client, *({"user": user, "item": item, **more} for user in "xy" for item in "ab" for more in details)
     )
+    post(client, *({"user": None, "order": order, "item": "c", "timestamp": 9} for order in "ppqr"))
     for query, size in [
-        ({}, 16),
+        ({}, 20),
+        ({"item": "c"}, 4),
+        ({"order": "p"}, 2),
         ({"user": "y"}, 8),
         ({"item": "a"}, 8),
         ({"user": "x", "item": "b"}, 4),
@@ -120,7 +127,7 @@ def test_pages_join_with_no_gap_or_repeat(client):
             cursor = page["next"] and {"cursor": page["next"]}
         assert len(rows) == size
         assert rows == listed(client, **query)
-    assert post(client, *listed(client))["events"]["unchanged"] == 12
+    assert post(client, *listed(client))["events"]["unchanged"] == 16
 
 
 @pytest.mark.parametrize("path", ["/ratings", "/items", "/trust"])

@@ -9,7 +9,9 @@ from sqlalchemy import select
 from app.db.keys import ensure_keys, find_ids
 from app.db.reads.stats import read_stats
 from app.db.tables import events, ratings, users
-from app.db.writes.feedback import merge_events, merge_ratings
+from app.db.writes.counts import Counts
+from app.db.writes.events import merge_events
+from app.db.writes.ratings import merge_ratings
 from app.db.writes.removal import delete_feedback, delete_item, erase_user
 from app.records import DAY, UNDATED
 
@@ -20,7 +22,7 @@ def keys_for(connection, side, ids):
 
 
 def stored(connection, table):
-    rows = connection.execute(select(table)).all()
+    rows = connection.execute(select(*table.c[: 5 if table is events else 4])).all()
     user_ids = find_ids(connection, "user", [row[0] for row in rows])
     item_ids = find_ids(connection, "item", [row[1] for row in rows])
     return {(user_ids[user], item_ids[item], *rest) for user, item, *rest in rows}
@@ -44,14 +46,15 @@ def random_step(connection, random, expected):
             for row in zip(who, what, values.tolist(), times.tolist(), strict=True):
                 if row[3] >= after.get(row[:2], row)[3]:
                     after[row[:2]] = row
-            counts = merge_ratings(connection, *keys, values, times)
+            counts = Counts.of_outcomes(merge_ratings(connection, *keys, values, times))
             replaced = sum(after[pair] != row for pair, row in before.items())
             assert (counts.added, counts.replaced) == (len(after) - len(before), replaced)
             return expected - set(before.values()) | set(after.values())
         case "events":
             names = random.choice(np.array(["view", 'a "b",\\'], object), size)
-            new = set(zip(who, what, names, times.tolist(), strict=True)) - expected
-            counts = merge_events(connection, *keys, names, times)
+            given = Counter(zip(who, what, names, times.tolist(), strict=True))
+            new = {(*row, place) for row, count in given.items() for place in range(count)} - expected
+            counts = Counts.of_outcomes(merge_events(connection, *keys, names, times, posted=True))
             assert (counts.added, counts.unchanged) == (len(new), size - len(new))
             return expected | new
         case "pair":

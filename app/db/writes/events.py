@@ -1,0 +1,108 @@
+"""Merges events and guests' lines into their tables, for live writes and imports alike."""
+
+import numpy as np
+from sqlalchemy import Connection
+
+from app.db.core.bulk import insert_rows, upsert_rows
+from app.db.counters import Column, Tally
+from app.db.tables import events, guest_lines
+from app.db.writes.changes import record_changes
+from app.db.writes.counts import ADDED, CONFLICTING, REPLACED, UNCHANGED
+from app.db.writes.rows import (
+    DETAILS,
+    Rows,
+    as_lists,
+    fill_in,
+    find_stored,
+    last_of_runs,
+    maybe_stored,
+    run_starts,
+    take,
+)
+from app.db.writes.stand_ins import replace_stand_ins
+from app.records import RETURN_EVENT
+
+
+def merge_events(
+    connection: Connection,
+    who: Column | None,
+    what: Column,
+    names: Column,
+    times: Column,
+    details: Rows | None = None,
+    batches: Column | None = None,
+    posted: bool = False,
+) -> Column:
+    """Keep every event once, and give each row's outcome. Without `who`, the rows are guests' lines.
+
+    One event is the same user (for a guest, order), item, name and time, and the same place among such rows
+    of one batch: a file or a request, which `batches` numbers in rising order. Its details are filled in.
+    """
+    outcomes = np.full(len(what), UNCHANGED, np.int8)
+    if not len(what):
+        return outcomes
+    table = guest_lines if who is None else events
+    given = {"item_key": what, "event": names, "time": times, **(details or {})}
+    given |= {"order_key": given["order_key"].astype(np.int64)} if who is None else {"user_key": who}
+    _read_returns(given)
+    kept = _distinct(given, given["order_key"] if who is None else who, batches, outcomes)
+    rows = take(given, kept)
+    named = [name for name in DETAILS if name in rows and name not in table.primary_key.columns]
+    suspects = maybe_stored(connection, rows)
+    places, old = find_stored(connection, table, rows, suspects, *named)
+    tally, fates = Tally(), np.full(len(kept), ADDED, np.int8)
+    if len(places):
+        if posted and "quantity" in old:  # a page of events shows a missing quantity as 1
+            old["quantity"][np.isnan(old["quantity"].astype(np.float64))] = 1.0
+        differs = fill_in(rows, places, old)
+        fates[places] = np.where(differs, REPLACED, UNCHANGED)
+        upsert_rows(connection, table, as_lists(take(rows, places[differs])))
+    new = fates == ADDED
+    if posted:
+        rows["posted"] = np.ones(len(kept), np.bool_)
+    elif len(unmatched := suspects[new[suspects]]):
+        fates[unmatched] = replace_stand_ins(connection, table, rows, unmatched, names[kept], tally)
+        new &= fates != UNCHANGED
+    added = take(rows, new)
+    insert_rows(connection, table, as_lists(added))
+    tally.events(added["event"], added["time"], 1, guests=who is None)
+    tally.changed(take(rows, fates != UNCHANGED))
+    record_changes(connection, tally)
+    outcomes[kept] = fates
+    return outcomes
+
+
+def _read_returns(rows: Rows) -> None:
+    """A negative quantity is a return of that many."""
+    if "quantity" in rows:
+        amounts = rows["quantity"].astype(np.float64)
+        rows["event"] = np.where(amounts < 0, RETURN_EVENT, rows["event"])
+        rows["quantity"] = np.where(amounts < 0, -amounts, rows["quantity"])
+
+
+def _distinct(rows: Rows, owners: Column, batches: Column | None, outcomes: Column) -> Column:
+    """Sets each row's `place`, and gives one row for each event, in the table's order.
+
+    Of an event that several batches have, that is the last, with its gaps filled from the others.
+    """
+    numbers: dict[str, int] = {}
+    kinds = np.array([numbers.setdefault(name, len(numbers)) for name in rows["event"].tolist()])
+    identity = rows["time"], kinds, rows["item_key"], owners
+    order = np.lexsort(identity)
+    several = [] if batches is None or batches.min() == batches.max() else [batches]
+    starts, count = run_starts(order, *identity, *several), np.arange(len(order))
+    rows["place"] = np.empty(len(order), np.int64)
+    rows["place"][order] = count - np.maximum.accumulate(count * starts)
+    if not several:
+        return order
+    order = np.lexsort((rows["place"], *identity))
+    ends, runs = last_of_runs(run_starts(order, rows["place"], *identity))
+    losers = np.flatnonzero(ends[runs] != count)[::-1]
+    for name in rows.keys() & DETAILS:
+        column = rows[name] = rows[name].copy()
+        for loser, winner in zip(order[losers].tolist(), order[ends[runs[losers]]].tolist(), strict=True):
+            if column[winner] is None:
+                column[winner] = column[loser]
+            elif column[loser] not in (None, column[winner]):
+                outcomes[loser] = CONFLICTING
+    return order[ends]
