@@ -17,6 +17,7 @@ from models.linear.ease import EaseConfig
 from models.linear.sequence import SequenceConfig
 from models.neighbors.item_knn import ItemKnnConfig
 from models.neighbors.user_knn import UserKnnConfig
+from models.neural.next_item import NextItemConfig
 
 _AnyKind = (
     ItemMeanConfig
@@ -29,6 +30,7 @@ _AnyKind = (
     | ItemKnnConfig
     | EaseConfig
     | SequenceConfig
+    | NextItemConfig
     | ImplicitAlsConfig
     | MFConfig
     | BayesianMFConfig
