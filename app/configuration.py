@@ -6,21 +6,13 @@ from typing import Annotated, Any
 from pydantic import Field, SerializerFunctionWrapHandler, ValidationError, field_serializer
 
 from app.errors import Invalid, field_path
+from app.events import EventRule, EventRules
 from app.filters import Filter
 from app.records import Name
 from models.strict import Strict
 from models.training.plan import Members, Plan
 
 MAX_EVENT_RULES = 100
-
-
-class EventRule(Strict):
-    """What an event of one name means."""
-
-    weight: Annotated[float, Field(ge=0, le=1e6)] = 1.0
-    """Its strength, where a rating counts 1. Repeats add up."""
-    seen: bool = True
-    """Whether it takes the item out of the user's lists."""
 
 
 class Retrain(Strict):
@@ -49,7 +41,7 @@ class Configuration(Plan):
     events: Annotated[dict[Name, EventRule], Field(max_length=MAX_EVENT_RULES)] = Field(
         {"view": _BROWSING, "click": _BROWSING}
     )
-    """An event that is not listed has weight 1 and counts as seen."""
+    """Rules by name, in any case. They lie over the defaults for the usual names, such as `refund`."""
     default_filter: Filter | None = None
     """Applies to every list, on top of the request's own filter."""
     retrain: Retrain = Retrain()
@@ -73,6 +65,10 @@ class Configuration(Plan):
     def chosen(self) -> dict[str, Any]:
         """The top-level keys that were ever set, as JSON. The others follow the release's defaults."""
         return self.model_dump(mode="json", include=self.model_fields_set)
+
+    @property
+    def event_rules(self) -> EventRules:
+        return EventRules.of(self.events)
 
     def event_rule(self, name: str) -> EventRule:
         return self.events.get(name, _UNLISTED)

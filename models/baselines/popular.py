@@ -7,7 +7,6 @@ import numpy as np
 from pydantic import Field
 
 from models.base import RANKING, Config, Model, Run, Tune
-from models.data.clock import time_span
 from models.data.dataset import Dataset
 from models.data.profiles import Profiles
 from models.kernels.arrays import Floats, Ints
@@ -32,14 +31,14 @@ class SharedScores(Model[int]):
 
 
 class PopularConfig(Config):
-    """Ranks items by their number of hits."""
+    """Ranks items by their number of hits. A guest's order counts like a user."""
 
     tasks = RANKING
     personal = False
     kind: Literal["popular"] = "popular"
 
     def fit(self, data: Dataset, run: Run) -> SharedScores:
-        hits = np.bincount(data.profiles.items[data.profiles.hits], minlength=data.n_items)
+        hits = np.bincount(_hits(data)[0], minlength=data.n_items)
         return SharedScores(self, hits.astype(np.float32))
 
 
@@ -55,17 +54,24 @@ class TrendingConfig(Config):
     def fit(self, data: Dataset, run: Run) -> SharedScores:
         if not data.dated:
             return SharedScores(self, PopularConfig().fit(data, run).scores)
-        times, hits = data.profiles.times, data.profiles.hits
-        oldest = max(
-            time_span((data.interactions.users, data.interactions.times)).start,
-            float(np.nanquantile(_sample(times), 0.01)),
-        )
+        items, times = _hits(data)
+        dated = data.profiles.times[~np.isnan(data.profiles.times)]
+        oldest = max(data.span.start, float(np.quantile(_sample(dated), 0.01)))
         half_life = self.half_life_days or max(0.02 * (data.spec.present - oldest), 1.0) / _DAY
-        ages = np.maximum(data.spec.present - np.nan_to_num(times[hits], nan=oldest), 0)
+        ages = np.maximum(data.spec.present - np.nan_to_num(times, nan=oldest), 0)
         longest_gap = max(_LONGEST_GAP * half_life * _DAY, 0.01 * (data.spec.present - oldest))
         weights = np.exp2(-_without_gaps(ages, longest_gap) / (half_life * _DAY))
-        scores = np.bincount(data.profiles.items[hits], weights, minlength=data.n_items)
+        scores = np.bincount(items, weights, minlength=data.n_items)
         return SharedScores(self.model_copy(update={"half_life_days": half_life}), scores.astype(np.float32))
+
+
+def _hits(data: Dataset) -> tuple[Ints, Floats]:
+    """The item and the time of each hit."""
+    sources = data.profiles, data.guest_profiles
+    return (
+        np.concatenate([source.items[source.hits] for source in sources]),
+        np.concatenate([source.times[source.hits] for source in sources]),
+    )
 
 
 def _sample(values: Floats) -> Floats:

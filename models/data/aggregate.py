@@ -1,12 +1,47 @@
 """From raw rows to profiles, with one entry for each user and item."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from models.data.interactions import Interactions
+from models.data.interest import LUKEWARM_STRENGTH
 from models.data.profiles import Profiles
 from models.data.spec import FeedbackSpec
 from models.kernels.arrays import Bools, Ints, frozen, offsets
 from models.kernels.parallel import in_chunks, kernel
+
+# Quantities may be fractions, such as kilos, whose sums are off by rounding.
+_NOTHING_LEFT = 1e-4
+
+
+class _Reading(NamedTuple):
+    """The spec as a kernel takes it. Thresholds have 32 bits, like the values that they judge."""
+
+    values_are_ratings: bool
+    values_are_strengths: bool
+    keeps_ratings: bool
+    liked_from: np.float32
+    disliked_below: np.float32
+    lowest: float
+    highest: float
+    hit_weight: np.float32
+    most_strength: float
+
+    @classmethod
+    def of(cls, spec: FeedbackSpec) -> "_Reading":
+        strengths = spec.feedback == "implicit" and spec.implicit_values == "strengths"
+        return cls(
+            spec.feedback != "recency" and not strengths,
+            strengths,
+            spec.feedback == "ratings",
+            np.float32(spec.liked_from),
+            np.float32(spec.disliked_below),
+            float(spec.rating_limits[0]),
+            float(spec.rating_limits[1]),
+            np.float32(spec.hit_weight),
+            float(spec.most_strength),
+        )
 
 
 def aggregate(
@@ -25,20 +60,7 @@ def aggregate(
     counts = np.empty(n_users, np.int64)
     merged = Interactions._make(np.empty_like(column) for column in interactions)
     hits = np.empty(interactions.size, np.bool_)
-    reading = (spec.feedback == "ratings", spec.feedback == "implicit", np.float32(spec.liked_from))
-    in_chunks(
-        _merge,
-        n_users,
-        threads,
-        starts,
-        order,
-        interactions,
-        *reading,
-        np.float32(spec.hit_weight),
-        merged,
-        hits,
-        counts,
-    )
+    in_chunks(_merge, n_users, threads, starts, order, interactions, _Reading.of(spec), merged, hits, counts)
     columns = [merged.items, merged.values, merged.times, merged.weights, hits, merged.seen]
     if counts.sum() < interactions.size:
         filled = np.arange(interactions.size) < np.repeat(starts[:-1] + counts, np.diff(starts))
@@ -79,10 +101,7 @@ def _merge(
     starts: Ints,
     order: Ints,
     interactions: Interactions,
-    values_are_ratings: bool,
-    values_are_strengths: bool,
-    liked_from: float,
-    hit_weight: float,
+    reading: _Reading,
     merged: Interactions,
     hits: Bools,
     counts: Ints,
@@ -109,23 +128,91 @@ def _merge(
         counts[user] = pairs
 
         for place, pair in enumerate(np.argsort(keys[:pairs], kind="mergesort")):
-            value, strength, hit, seen = np.nan, 0.0, False, False
+            rating, strength, hit, seen, takes_back = np.nan, 0.0, False, False, False
             for k in range(bounds[pair], bounds[pair + 1]):
                 row = rows[by_item[k]]
-                weight, counted = (
-                    interactions.weights[row],
-                    interactions.seen[row] or interactions.weights[row] >= hit_weight,
-                )
-                if values_are_strengths and not np.isnan(interactions.values[row]):
-                    weight = max(interactions.values[row], np.float32(0))
-                elif values_are_ratings and not np.isnan(interactions.values[row]):
-                    value = interactions.values[row]
+                weight = _weight(interactions, row, reading)
+                if reading.values_are_ratings and not np.isnan(interactions.values[row]):
+                    rating = interactions.values[row]
                 strength += weight
-                hit |= counted and weight > 0
+                hit |= _counts(interactions, row, reading) and weight > 0
                 seen |= interactions.seen[row]
+                takes_back |= weight < 0 or interactions.quantities[row] < 0
+            stands = True
+            if takes_back:
+                own = rows[by_item[bounds[pair] : bounds[pair + 1]]]
+                strength, hit, seen, stands = _replay(interactions, own, reading)
+            if not np.isnan(rating):
+                # A rating has the last word: an item that was bought and then given one star is no hit.
+                hit = stands and rating >= reading.liked_from
+                if rating < reading.disliked_below:
+                    strength = 0.0
+                elif not hit and not reading.keeps_ratings:
+                    strength = min(strength, LUKEWARM_STRENGTH)
+                rating = min(max(rating, reading.lowest), reading.highest)
             entry = start + place
             merged.items[entry] = interactions.items[rows[by_item[bounds[pair]]]]
             merged.times[entry] = keys[pair] if keys[pair] > -np.inf else np.nan
-            merged.values[entry], merged.weights[entry], merged.seen[entry] = value, strength, seen
-            # A rating has the last word: an item that was bought and then given one star is no hit.
-            hits[entry] = hit if np.isnan(value) else value >= liked_from
+            merged.values[entry] = rating if reading.keeps_ratings else np.nan
+            merged.weights[entry] = min(strength, reading.most_strength)
+            merged.seen[entry], hits[entry] = seen, hit
+
+
+@kernel
+def _weight(interactions: Interactions, row: int, reading: _Reading) -> float:
+    if reading.values_are_strengths and not np.isnan(interactions.values[row]):
+        return max(float(interactions.values[row]), 0.0)
+    return float(interactions.weights[row])
+
+
+@kernel
+def _counts(interactions: Interactions, row: int, reading: _Reading) -> bool:
+    return bool(interactions.seen[row] or interactions.weights[row] >= reading.hit_weight)
+
+
+@kernel
+def _replay(interactions: Interactions, rows: Ints, reading: _Reading) -> tuple[float, bool, bool, bool]:
+    """Go in order of time through one pair's rows, some of which take others back.
+
+    Gives the strength, whether it is a hit, whether it is seen, and whether its rating, if any, still stands.
+    """
+    weights, times = np.empty(len(rows)), np.empty(len(rows))
+    heaviest = 0.0
+    for k, row in enumerate(rows):
+        weights[k], times[k] = _weight(interactions, row, reading), interactions.times[row]
+        if np.isnan(interactions.values[row]):
+            heaviest = max(heaviest, weights[k])
+    # What takes back comes last within a moment, and last of all if it is undated.
+    against = (weights < 0) | (interactions.quantities[rows] < 0)
+    for k in range(len(rows)):
+        if np.isnan(times[k]):
+            times[k] = np.inf if against[k] else -np.inf
+    order = np.concatenate((np.flatnonzero(~against), np.flatnonzero(against)))
+
+    # Browsing is summed apart, so that emptying a cart cannot cancel a purchase.
+    firm = light = rated = held = 0.0
+    hit = seen = disliked = False
+    for k in order[np.argsort(times[order], kind="mergesort")]:
+        row, weight = rows[k], weights[k]
+        if interactions.quantities[row] < 0:
+            held += interactions.quantities[row]
+            if held > _NOTHING_LEFT:
+                continue
+            firm = light = held = 0.0
+            hit = False
+        elif weight < 0 and interactions.seen[row]:
+            firm = light = rated = 0.0
+            hit, disliked = False, True
+        elif not np.isnan(interactions.values[row]):
+            rated, disliked = weight, False
+        elif interactions.seen[row] or abs(weight) >= 1:
+            firm = max(firm + weight, 0.0)
+            disliked &= weight <= 0
+        elif not disliked:
+            light = max(light + weight, 0.0)
+            hit = light > 0 and (hit or weight >= reading.hit_weight)
+        # The heaviest events are the purchases: the views and carts before them bring no goods.
+        if weight == heaviest and np.isnan(interactions.values[row]) and interactions.quantities[row] > 0:
+            held += interactions.quantities[row]
+        seen |= interactions.seen[row]
+    return firm + light + rated, hit or firm + rated > 0, seen, rated > 0

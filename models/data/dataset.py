@@ -1,6 +1,6 @@
 """What a model is fitted on."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,8 +10,12 @@ from models.data.aggregate import aggregate
 from models.data.interactions import NO_INTERACTIONS, Interactions
 from models.data.metadata import Metadata
 from models.data.profiles import Profiles
+from models.data.quorum import Span, ends_by_user, quorum, time_span
 from models.data.spec import FeedbackOptions, FeedbackSpec
-from models.kernels.arrays import Bools, Floats, Ints, Sparse, frozen
+from models.kernels.arrays import Bools, Floats, Ints, Sparse, frozen, owners
+
+# An entry may always be this strong. More counts only as far as a quorum of users go.
+_USUAL_STRENGTH = 15.0
 
 
 class Pairs(NamedTuple):
@@ -66,10 +70,24 @@ class Dataset:
         return frozen(np.bincount(self.profiles.items, minlength=self.n_items))
 
     @cached_property
+    def guest_profiles(self) -> Profiles:
+        """Guests' orders, each as the history of a user of its own."""
+        return aggregate(self.guests, int(self.guests.users.max(initial=-1)) + 1, self.spec)
+
+    @cached_property
     def dated(self) -> bool:
-        """Whether most entries have a time, and the times differ."""
-        times = self.profiles.times
-        return bool(2 * np.isnan(times).sum() < len(times) and np.nanmin(times) < np.nanmax(times))
+        """Whether most users have times for most of their entries, and the times differ."""
+        # Each user has one vote, so that neither a bot nor one live row decides.
+        users, times = owners(self.profiles.indptr), self.profiles.times
+        counts = np.diff(self.profiles.indptr)
+        undated = np.bincount(users[np.isnan(times)], minlength=self.n_users)
+        votes = 2 * undated[counts > 0] < counts[counts > 0]
+        return bool(2 * votes.sum() > len(votes)) and self.span.start < self.span.end
+
+    @cached_property
+    def span(self) -> Span:
+        """When the users' entries begin and end."""
+        return time_span((owners(self.profiles.indptr), self.profiles.times))
 
 
 class Observations(NamedTuple):
@@ -85,11 +103,21 @@ class Observations(NamedTuple):
     def dataset(self, options: FeedbackOptions, rows: Bools | None = None, threads: int = 1) -> Dataset:
         """A training set from these rows alone, which also decide its spec."""
         interactions = self.interactions if rows is None else self.interactions.take(rows)
-        feedback = options.feedback
-        if feedback == "auto":
-            feedback = "implicit" if np.isnan(self.interactions.values).all() else "ratings"
-        spec = FeedbackSpec.derive(
-            interactions, feedback, options.rating_scale, options.liked_from, self.guests
-        )
+        guests = self.guests
+        if rows is not None and guests.size:
+            # Guests' later orders would tell a fit what sells in the time that is held out.
+            end = time_span((interactions.users, interactions.times)).end
+            guests = guests.take(~(guests.times > end)) if end else guests
+        spec = FeedbackSpec.derive(interactions, options.decided(self.interactions), guests)
         profiles = aggregate(interactions, self.n_users, spec, threads=threads)
-        return Dataset(profiles, self.n_items, spec, self.metadata, interactions, self.guests)
+        spec = replace(spec, most_strength=_most_strength(profiles))
+        if profiles.strengths.max(initial=0) > spec.most_strength:
+            profiles = profiles._replace(strengths=frozen(profiles.strengths.clip(max=spec.most_strength)))
+        return Dataset(profiles, self.n_items, spec, self.metadata, interactions, guests)
+
+
+def _most_strength(profiles: Profiles) -> float:
+    if profiles.strengths.max(initial=0) <= _USUAL_STRENGTH:
+        return _USUAL_STRENGTH
+    strongest = ends_by_user(owners(profiles.indptr), profiles.strengths)[1]
+    return max(float(strongest[-quorum(len(strongest))]), _USUAL_STRENGTH)

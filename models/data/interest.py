@@ -6,8 +6,9 @@ from models.data.profiles import Profiles
 from models.kernels.arrays import Bools, Floats, Sparse
 from models.kernels.parallel import kernel
 
-# Choosing an item and then not liking it still says something about what a user looks for.
-_NOT_LIKED = 0.25
+# Choosing an item and then finding it middling still says something about what a user looks for.
+_LUKEWARM = 0.25
+LUKEWARM_STRENGTH = 2**_LUKEWARM - 1  # gives the same interest where the rating is not kept
 
 
 @kernel
@@ -15,12 +16,12 @@ def _interest(values: Floats, strengths: Floats, hits: Bools) -> Floats:
     out = np.empty(len(values), np.float32)
     for k in range(len(out)):
         strength = 1.0 if strengths[k] == 1 else np.log2(1 + strengths[k])
-        out[k] = strength * (1.0 if hits[k] | np.isnan(values[k]) else _NOT_LIKED)
+        out[k] = strength * (1.0 if hits[k] | np.isnan(values[k]) else _LUKEWARM)
     return out
 
 
 def interest(users: Profiles) -> Floats:
-    """Per entry, `log2(1 + strength)`: 1 for a liked rating or one event. A lower rating counts 1/4."""
+    """Per entry, `log2(1 + strength)`: 1 for a liked rating or one event. A lukewarm rating counts 1/4."""
     return _interest(users.values, users.strengths, users.hits)
 
 

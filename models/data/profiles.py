@@ -20,7 +20,9 @@ class Profiles(NamedTuple):
     items: Ints  # int32
     values: Floats  # float32: the rating, or NaN
     times: Floats  # float64: Unix seconds of the latest contact, or NaN
-    strengths: Floats  # float32: 1 for a rating, plus the events' weights; for implicit feedback, the value
+    # float32: 1 for a rating, plus the events' weights; or the value, if values are strengths.
+    # It is never negative, and 0 for what was disliked, rated low or returned.
+    strengths: Floats
     hits: Bools  # a liked rating, or an event that counts
     seen: Bools  # left out of the user's lists
     row: Ints  # int32 per user: the trained row, or -1. Kept after a change, so nobody is their own neighbour

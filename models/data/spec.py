@@ -1,31 +1,35 @@
 """How rows of feedback are read: as ratings or events, on which scale, and which of them are hits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from models.data.clock import time_span
 from models.data.interactions import NO_INTERACTIONS, Interactions
+from models.data.quorum import ends_by_user, time_span
+from models.data.scale import ENOUGH_RATERS, find_scale, find_step
 from models.kernels.arrays import Floats
 from models.strict import Strict
 
 Feedback = Literal["ratings", "implicit", "recency"]
+ImplicitValues = Literal["strengths", "ratings"]
 
 MAX_RATING = 1e9
 Rating = Annotated[float, Field(ge=-MAX_RATING, le=MAX_RATING)]
 
 RECENCY_SCORES = 5
-# A scale with more steps than this is continuous, and is judged in twentieths.
-_MOST_STEPS = 100
+# Lighter events are the hits until this share of the users, or this many, have done something that counts.
+_SHARE_WITH_HITS, _ENOUGH_WITH_HITS = 0.1, 200
 
 
 class FeedbackOptions(Strict):
     """What the configuration says about reading rows. Training takes the rest from the data."""
 
     feedback: Feedback | Literal["auto"] = "auto"
-    """What a row means. `auto` is `ratings` when any row has a value, else `implicit`."""
+    """What a row means. `auto` is `ratings` once 20 users, or half of them, have rated, else `implicit`."""
+    implicit_values: ImplicitValues = "strengths"
+    """What a value is under `implicit`: a strength such as a play count, or a rating, for lists only."""
     rating_scale: tuple[Rating, Rating] | None = None
     """The lowest and highest rating, enforced on writes. `null` takes them from the data."""
     liked_from: Rating | None = None
@@ -36,6 +40,18 @@ class FeedbackOptions(Strict):
         if self.rating_scale and self.rating_scale[0] >= self.rating_scale[1]:
             raise ValueError("rating_scale must be [low, high] with low below high")
         return self
+
+    def decided(self, interactions: Interactions) -> Self:
+        """These options with `auto` replaced. A few ratings in a log of events still say what is liked."""
+        if self.feedback != "auto":
+            return self
+        raters, others = _count_users(interactions)
+        if raters and raters >= min(ENOUGH_RATERS, others / 2):
+            return self.model_copy(update={"feedback": "ratings"})
+        return self.model_copy(update={"feedback": "implicit", "implicit_values": "ratings"})
+
+
+AUTOMATIC = FeedbackOptions()
 
 
 @dataclass(frozen=True)
@@ -52,55 +68,68 @@ class FeedbackSpec:
     recency_edges: tuple[float, ...] = ()
     # The clock for decay and for what is due, in Unix seconds; 0 without dates. Some rows are later than it.
     present: float = 0.0
+    implicit_values: ImplicitValues = "strengths"
+    disliked_below: float = -np.inf  # a lower rating shows no interest in its item
+    rating_limits: tuple[float, float] = (-np.inf, np.inf)  # a rating beyond them is read as the nearer one
+    most_strength: float = np.inf  # of one entry
 
     @classmethod
     def derive(
         cls,
         interactions: Interactions,
-        feedback: Feedback | Literal["auto"] = "auto",
-        scale: tuple[float, float] | None = None,
-        liked_from: float | None = None,
+        options: FeedbackOptions = AUTOMATIC,
         guests: Interactions = NO_INTERACTIONS,
     ) -> Self:
         """Fill in from the training rows whatever is not given."""
-        rated = ~np.isnan(interactions.values)
-        if feedback == "auto":
-            feedback = "ratings" if rated.any() else "implicit"
-        # Where views are all there is, views are the hits.
-        hit_weight = (
-            1.0 if interactions.seen.any() else min(1.0, float(interactions.weights.max(initial=0.0))) or 1.0
-        )
+        options = options.decided(interactions)
+        assert options.feedback != "auto"
         present = time_span((interactions.users, interactions.times), (guests.users, guests.times)).end
-        if feedback == "recency":
-            edges = _recency_edges(interactions)
-            return cls(feedback, 1.0, float(RECENCY_SCORES), 1.0, 1.0, hit_weight, edges, present)
-        levels = np.unique(interactions.values[rated]) if feedback == "ratings" else np.empty(0, np.float32)
-        low, high = scale or ((_as_typed(levels[0]), _as_typed(levels[-1])) if len(levels) else (0.0, 1.0))
-        step = _step(levels, low, high)
+        spec = cls(options.feedback, 0.0, 1.0, 1.0, 1.0, _hit_weight(interactions), present=present)
+        if options.feedback == "recency":
+            return replace(
+                spec, low=1.0, high=float(RECENCY_SCORES), recency_edges=_recency_edges(interactions)
+            )
+        if options.feedback == "implicit" and options.implicit_values == "strengths":
+            return spec
+        raters, others = _count_users(interactions)
+        low, high = options.rating_scale or find_scale(
+            interactions.users, interactions.values, raters <= others
+        )
+        step = find_step(interactions.values[~np.isnan(interactions.values)], low, high)
+        liked_from = options.liked_from
         if liked_from is None:
             # The top quarter of the scale: 4 on 1-5, 8 on 0-10.
             liked_from = min(high, low + step * float(np.ceil(0.75 * (high - low) / step - 1e-6)))
-        return cls(feedback, low, high, step, liked_from, hit_weight, present=present)
+        return replace(
+            spec,
+            low=low,
+            high=high,
+            step=step,
+            liked_from=liked_from,
+            implicit_values=options.implicit_values,
+            disliked_below=min((low + high) / 2, liked_from),
+            rating_limits=(low, high),
+        )
 
     def clip(self, predictions: Floats) -> Floats:
         return np.clip(predictions, self.low, self.high)
 
 
-def _as_typed(value: np.floating) -> float:
-    """The decimal that a 32-bit float stands for: 3.3, not 3.299999952."""
-    return float(str(value))
+def _count_users(interactions: Interactions) -> tuple[int, int]:
+    """How many users have ratings, and how many have events."""
+    is_event = np.isnan(interactions.values)
+    raters, others = (np.bincount(interactions.users[rows]) for rows in (~is_event, is_event))
+    return int(np.count_nonzero(raters)), int(np.count_nonzero(others))
 
 
-def _step(levels: Floats, low: float, high: float) -> float:
-    if high <= low:
+def _hit_weight(interactions: Interactions) -> float:
+    """1, unless lighter events are nearly all there is: then views, say, are the hits."""
+    if interactions.seen.all():
         return 1.0
-    distances = np.append(levels[:: 1 + len(levels) // 1000], high).astype(np.float64) - low
-    for steps in range(1, _MOST_STEPS + 1):
-        step = (high - low) / steps
-        if np.allclose(distances / step, np.round(distances / step), rtol=0, atol=1e-3):
-            # Stars go by ones, also where nobody has given a 2 or a 4 yet.
-            return 1.0 if step.is_integer() and high - low <= 10 else step
-    return (high - low) / 20
+    levels = np.where(interactions.seen, np.float32(1), np.minimum(interactions.weights, 1))
+    best = ends_by_user(interactions.users, np.where(interactions.weights > 0, levels, np.nan))[1]
+    enough = min(max(2, int(_SHARE_WITH_HITS * len(best))), _ENOUGH_WITH_HITS, (len(best) + 1) // 2)
+    return float(best[-enough]) if enough else 1.0
 
 
 def _recency_edges(interactions: Interactions) -> tuple[float, ...]:

@@ -62,7 +62,7 @@ def test_ratings_past_the_scale_are_clipped_but_still_rank(sqlite_settings):
     with open_shop(sqlite_settings) as shop:
         configure(shop.service, models={"b": {"kind": "bias", "user_damping": 0, "item_damping": 0}})
         levels = {"low": 1, "good": 2.5, "best": 3.3}
-        rate(shop.service, *((user, item, level) for user in range(9) for item, level in levels.items()))
+        rate(shop.service, *((user, item, level) for user in range(20) for item, level in levels.items()))
         train(shop.service)
         shop.rate("keen", "low", rating=3.3)
         listed = shop.recommend("keen", rank_by="rating", fields="predicted_rating")["items"]

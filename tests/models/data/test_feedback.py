@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from models.data.aggregate import aggregate
 from models.data.interactions import Interactions
 from models.data.recent import recent_weights
-from models.data.spec import FeedbackSpec
+from models.data.spec import FeedbackOptions, FeedbackSpec
 
 NAN = np.nan
 STARS = FeedbackSpec("ratings", 1, 5, 1, 4)
@@ -60,7 +60,7 @@ def test_folding_agrees_with_a_plain_version_in_any_row_order(seed):
 )
 def test_the_step_and_the_liked_ratings_follow_the_scale(values, step, liked_from):
     values = list(values)
-    spec = FeedbackSpec.derive(Interactions.of(range(len(values)), 0, values))
+    spec = FeedbackSpec.derive(Interactions.of(range(9 * len(values)), 0, 9 * values))
     assert (spec.low, spec.high) == (min(values), max(values))
     assert (spec.step, spec.liked_from) == pytest.approx((step, liked_from))
 
@@ -78,14 +78,18 @@ def test_views_are_hits_where_there_is_nothing_else():
 
 def test_implicit_values_are_strengths():
     interactions = Interactions.of([0, 0, 0], [0, 0, 1], [12, NAN, 0])
-    profiles = aggregate(interactions, 1, FeedbackSpec.derive(interactions, "implicit"))
+    profiles = aggregate(
+        interactions, 1, FeedbackSpec.derive(interactions, FeedbackOptions(feedback="implicit"))
+    )
     assert (profiles.strengths.tolist(), profiles.hits.tolist()) == ([13, 0], [True, False])
     assert np.isnan(profiles.values).all()
 
 
 def test_recency_scores_are_quintiles_of_the_latest_dates_and_hide_the_times():
     interactions = Interactions.of(0 * np.arange(11), [*range(10), 0], times=[*range(10), 50])
-    profiles = aggregate(interactions, 1, FeedbackSpec.derive(interactions, "recency"))
+    profiles = aggregate(
+        interactions, 1, FeedbackSpec.derive(interactions, FeedbackOptions(feedback="recency"))
+    )
     assert_array_equal(profiles.items, [*range(1, 10), 0])
     assert_array_equal(profiles.values, [1, 1, 2, 2, 3, 3, 4, 4, 5, 5])
     assert np.isnan(profiles.times).all()
