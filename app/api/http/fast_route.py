@@ -23,26 +23,33 @@ _JSON = "application/json"
 class DirectRoute(Route):
     """Validates a query in one pydantic call. OpenAPI still comes from the signature, as for any route.
 
-    It takes over for an endpoint `async def f(request, <path parameters>, query: Annotated[Model, Query()])`
-    that returns a `Response`, and leaves one with a body to FastAPI.
+    It takes over for an endpoint `async def f(request, <path parameters>, query: Annotated[Model, Query()])`,
+    or one with a body in place of the query, that returns a `Response`. One with dependencies is FastAPI's.
     """
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        if self.body_field or self.dependant.dependencies:
+        if self.dependant.dependencies:
             return
-        [query] = self.dependant.query_params
-        read_query = lru_cache(_QUERIES_KEPT)(_query_reader(query.field_info.annotation))
+        in_query = {
+            field.name: lru_cache(_QUERIES_KEPT)(_query_reader(field.field_info.annotation))
+            for field in self.dependant.query_params
+        }
+        in_body = [field.name for field in self.dependant.body_params]
         in_path = {
             field.name: TypeAdapter(field.field_info.rebuild_annotation()).validate_python
             for field in self.dependant.path_params
         }
 
         async def app(scope: Scope, receive: Receive, send: Send) -> None:
-            given = {query.name: _validated(read_query, scope["query_string"], "query")}
+            request, given = Request(scope, receive), {}
+            for name, read in in_query.items():
+                given[name] = _validated(read, scope["query_string"], "query")
+            for name in in_body:
+                given[name] = await self.read_body(request)
             for name, validate in in_path.items():
                 given[name] = _validated(validate, scope["path_params"][name], "path", name)
-            response = await self.endpoint(request=Request(scope), **given)
+            response = await self.endpoint(request=request, **given)
             await response(scope, receive, send)
 
         self.app = app
@@ -90,8 +97,5 @@ def _validated(validate: Callable[[Any], object], given: object, *location: str)
     try:
         return validate(given)
     except ValidationError as error:
-        errors = [
-            {"type": "value_error", "loc": (*location, *each["loc"]), "msg": each["msg"]}
-            for each in error.errors()
-        ]
+        errors = [{"loc": (*location, *each["loc"]), "msg": each["msg"]} for each in error.errors()]
         raise RequestValidationError(errors) from None

@@ -17,7 +17,7 @@ from app.errors import MedleyError, field_path
 
 MEDIA_TYPE = "application/problem+json"
 # One slip in a batch is usually repeated in every row, and the first few say it all.
-_MAX_ERRORS = 20
+MAX_ERRORS = 20
 _RETRY_SOON = {"Retry-After": "1"}
 
 log = structlog.get_logger()
@@ -36,7 +36,7 @@ class Problem(BaseModel):
     status: int = Field(examples=[422])
     detail: str = Field(description="What is wrong, and how to fix it.")
     field: str | None = Field(None, description="The input at fault, or the first of them.")
-    errors: list[FieldError] | None = Field(None, description=f"The first {_MAX_ERRORS} invalid inputs.")
+    errors: list[FieldError] | None = Field(None, description=f"The first {MAX_ERRORS} invalid inputs.")
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None, **members: Any) -> Response:
@@ -63,9 +63,7 @@ def handle_problems(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
-        if isinstance(error.body, bytes):
-            return problem(415, "Send the body as JSON, with the header 'Content-Type: application/json'.")
-        errors = [_field_error(entry) for entry in error.errors()[:_MAX_ERRORS]]
+        errors = [_field_error(entry) for entry in error.errors()[:MAX_ERRORS]]
         detail = "{field}: {message}".format_map(errors[0])
         return problem(422, detail, field=errors[0]["field"], errors=errors)
 
@@ -90,9 +88,6 @@ def _allowed_methods(request: Request) -> str:
 
 
 def _field_error(entry: Mapping[str, Any]) -> dict[str, str]:
-    if entry["type"] == "json_invalid":
-        cause = f"{entry['ctx']['error']} at character {entry['loc'][-1]}"
-        return {"field": "body", "message": f"This is not valid JSON: {cause}"}
     # The location starts with where the input came from: body, query or path.
     field = field_path(entry["loc"][1:]) or field_path(entry["loc"])
     return {"field": field, "message": entry["msg"].removeprefix("Value error, ")}

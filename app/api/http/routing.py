@@ -1,20 +1,20 @@
 """The router that every resource uses, and the checks that a request passes before its route runs."""
 
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from functools import cached_property
 from typing import Any, get_args, get_origin
 from urllib.parse import unquote_plus
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request, Response
 from fastapi.dependencies.utils import get_flat_params, get_validation_alias
 from fastapi.params import Header, Path
 from fastapi.routing import APIRoute
-from pydantic import ByteSize
-from starlette.exceptions import HTTPException
+from pydantic import ByteSize, TypeAdapter
 from starlette.types import Message, Receive, Scope, Send
 
 from app.api.http.access import Access, access_to, header
-from app.errors import Invalid
+from app.api.http.bodies import CheckedRequest, read_body
+from app.errors import Invalid, TooLarge
 from app.settings import ENV_PREFIX
 
 _METHODS_WITH_BODY = frozenset({"POST", "PUT", "PATCH"})
@@ -42,6 +42,23 @@ class Route(APIRoute):
             for field in get_flat_params(self.dependant)
             if not isinstance(field.field_info, Path | Header)
         }
+
+    @cached_property
+    def _body_schema(self) -> tuple[TypeAdapter[Any], bool]:
+        """The schema, and whether a body is required."""
+        [body] = self.dependant.body_params
+        return TypeAdapter(body.field_info.annotation), body.field_info.is_required()
+
+    async def read_body(self, request: Request) -> Any:
+        return await read_body(request, *self._body_schema)
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handler = super().get_route_handler()
+
+        async def with_body(request: Request) -> Response:
+            return await handler(CheckedRequest(request, await self.read_body(request)))
+
+        return with_body if self.body_field else handler
 
     def handle(self, scope: Scope, receive: Receive, send: Send) -> Coroutine[Any, Any, None]:
         # The router also hands over a request that matched in path alone, for the 405.
@@ -85,8 +102,7 @@ def _limit_body(scope: Scope, receive: Receive, limit: ByteSize, setting: str) -
         if size > limit:
             most = limit.human_readable(separator=" ")
             fix = f"Send it in parts, or raise {ENV_PREFIX}{setting.upper()}."
-            # While FastAPI reads a body, it turns any other kind of exception into a 400.
-            raise HTTPException(413, f"The body is over the limit of {most}. {fix}")
+            raise TooLarge(f"The body is over the limit of {most}. {fix}")
 
     async def receive_within_limit() -> Message:
         nonlocal received
