@@ -43,6 +43,7 @@ class Database:
         self._claim = claim(self.path, alone=False) if self.path else None
         pools = engines.sqlite_engines if self.is_sqlite else engines.postgresql_engines
         self.engine, self._writers = pools(url)
+        self._turn = self.path.with_name(f"{self.path.name}.write").open("ab") if self.path else None
         self.group_commit = GroupCommit(self.write)
 
     @contextmanager
@@ -66,16 +67,17 @@ class Database:
         Writers take turns, so none deadlocks, and what one has read stays true until it commits. Work on rows
         that no other writer touches may pass `lock=False`, and then runs beside the others on PostgreSQL.
         """
-        with self._connect(self._writers) as connection:
+        with self._connect(self._writers) as connection, self._sqlite_turn():
             if self.is_sqlite:
                 _when_free(connection, "BEGIN IMMEDIATE")
             else:
                 # The second limit frees the lock of a writer whose host has vanished.
-                connection.exec_driver_sql(
+                _begin(
+                    connection,
                     "BEGIN ISOLATION LEVEL READ COMMITTED;"
                     f"SET LOCAL lock_timeout = '{engines.WAIT_SECONDS}s';"
                     f"SET LOCAL idle_in_transaction_session_timeout = '{2 * engines.WAIT_SECONDS}s';"
-                    + ("SELECT 1 FROM medley_state FOR UPDATE" if lock else "")
+                    + ("SELECT 1 FROM medley_state FOR UPDATE" if lock else ""),
                 )
             yield connection
             connection.commit()
@@ -100,7 +102,7 @@ class Database:
     def flush_log(self) -> None:
         """Empty SQLite's write-ahead log, which still holds deleted rows. A long reader can put this off."""
         if self.is_sqlite:
-            with self._connect(self._writers) as connection:
+            with self._connect(self._writers) as connection, self._sqlite_turn():
                 for _ in range(20):
                     if not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy:
                         return
@@ -109,8 +111,29 @@ class Database:
         self.group_commit.close()
         self.engine.dispose()
         self._writers.dispose()
-        if self._claim:
-            self._claim.close()
+        for marker in filter(None, (self._turn, self._claim)):
+            marker.close()
+
+    @contextmanager
+    def _sqlite_turn(self) -> Iterator[None]:
+        """Keeps other processes from writing, also during the checkpoint that may follow a commit.
+
+        SQLite's own lock ends before that checkpoint. Until 3.51.3, a write that restarts the log just as a
+        checkpoint begins can corrupt the file: "the WAL-reset bug" of https://sqlite.org/wal.html.
+        Only the holder of the writers' one connection may call this.
+        """
+        if self._turn is None:
+            yield
+            return
+        deadline = time.monotonic() + engines.WAIT_SECONDS
+        while not _try_lock(self._turn, fcntl.LOCK_EX):
+            if time.monotonic() > deadline:
+                raise Unavailable("The database is busy: another process holds its lock. Try again shortly.")
+            time.sleep(0.001)
+        try:
+            yield
+        finally:
+            fcntl.flock(self._turn, fcntl.LOCK_UN)
 
     @contextmanager
     def _connect(self, engine: Engine) -> Iterator[Connection]:
@@ -141,14 +164,31 @@ def claim(path: Path, alone: bool) -> IO[bytes]:
         raise Unavailable(
             f"Cannot write to {path.parent}: {error.strerror}. Set MEDLEY_DATA_DIR to a writable folder."
         ) from error
-    try:
-        fcntl.flock(marker, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
-    except BlockingIOError:
+    if not _try_lock(marker, fcntl.LOCK_EX if alone else fcntl.LOCK_SH):
         marker.close()
         if alone:
-            raise Conflict(f"Medley is running on {path.parent}. Stop it first.") from None
-        raise Unavailable(f"{path} is being restored. Try again when that has finished.") from None
+            raise Conflict(f"Medley is running on {path.parent}. Stop it first.")
+        raise Unavailable(f"{path} is being restored. Try again when that has finished.")
     return marker
+
+
+def _try_lock(marker: IO[bytes], kind: int) -> bool:
+    try:
+        fcntl.flock(marker, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _begin(connection: Connection, statements: str) -> None:
+    """Finding out here that a pooled connection was lost saves a ping before each transaction."""
+    try:
+        connection.exec_driver_sql(statements)
+    except exc.DBAPIError as error:
+        if not error.connection_invalidated:
+            raise
+        connection.rollback()
+        connection.exec_driver_sql(statements)
 
 
 def _sqlite_code(error: object) -> int:

@@ -13,6 +13,10 @@ from app.settings import Settings
 
 SQLITE_FILE = "medley.db"
 WAIT_SECONDS = 30  # for a lock or a free connection
+# A pooler such as PgBouncer makes up the process id that it announces, and may give each transaction to
+# another session. Statements are prepared only where the announced id is this one, the server's own.
+SERVER_PID = "SELECT pg_backend_pid()"
+PREPARE_AFTER = 5  # runs of a statement
 
 # The drivers never begin a transaction by themselves: `Database` says which kind it wants.
 _COMMON: dict[str, Any] = {
@@ -67,7 +71,15 @@ def postgresql_engines(url: URL) -> tuple[Engine, Engine]:
     # Without these, a server that vanished would hold a request until TCP gives up.
     limits = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": "30000"}
     url = url.set(query={"application_name": "medley", "client_encoding": "utf8", **limits, **url.query})
-    return (
-        create_engine(url, pool_size=8, max_overflow=4, pool_pre_ping=True, **_COMMON),
-        create_engine(url, pool_size=2, max_overflow=2, pool_pre_ping=True, **_COMMON),
-    )
+    options = _COMMON | {"connect_args": {"prepare_threshold": None}}
+    readers = create_engine(url, pool_size=8, max_overflow=4, pool_pre_ping=True, **options)
+    # Writers need no ping, since `Database` repeats a BEGIN that finds its connection lost.
+    writers = create_engine(url, pool_size=2, max_overflow=2, **options)
+
+    def prepare(connection: Any, _: object) -> None:
+        if connection.execute(SERVER_PID).fetchone() == (connection.info.backend_pid,):
+            connection.prepare_threshold = PREPARE_AFTER
+
+    for engine in (readers, writers):
+        event.listen(engine, "connect", prepare)
+    return readers, writers

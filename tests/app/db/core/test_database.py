@@ -130,6 +130,28 @@ def test_a_lock_that_is_never_released_gives_unavailable(settings, database, mon
         rate(other, "ann", "a")
 
 
+def test_nobody_writes_between_a_commit_and_the_end_of_its_checkpoint(sqlite_settings, monkeypatch):
+    """That is the race of SQLite's WAL-reset bug. SQLite's own lock is already free at that moment."""
+    monkeypatch.setattr(engines, "WAIT_SECONDS", 0.1)
+    with closing(Database(sqlite_settings)) as database, closing(Database(sqlite_settings)) as other:
+        with database.write() as connection:
+            connection.exec_driver_sql("COMMIT")
+            for attempt in (lambda: rate(other, "ann", "a"), other.flush_log):
+                with pytest.raises(Unavailable, match="lock"):
+                    attempt()
+        rate(other, "ann", "a")
+
+
+def test_a_write_outlives_the_loss_of_its_idle_connection(postgresql_settings):
+    with closing(Database(postgresql_settings)) as database:
+        with database.write() as connection:
+            pid = connection.exec_driver_sql("SELECT pg_backend_pid()").scalar()
+        with database.read() as connection:
+            connection.exec_driver_sql(f"SELECT pg_terminate_backend({pid}, 5000)")
+        rate(database, "ann", "a")
+        assert count(database) == 1
+
+
 def test_a_stalled_writer_loses_its_turn_on_postgresql(postgresql_settings, monkeypatch):
     with closing(Database(postgresql_settings)) as database:
         monkeypatch.setattr(engines, "WAIT_SECONDS", 0.1)
