@@ -51,9 +51,9 @@ def run_server(
             stack.enter_context(keep_running("trainer"))
         log.info("serving", url=_url(listener), workers=workers, trainer=trainer)
         if workers == 1:
-            uvicorn.Server(_uvicorn_config(workers)).run([listener])
+            uvicorn.Server(uvicorn_config(workers)).run([listener])
         else:
-            _run_workers(_uvicorn_config(workers), listener)
+            _run_workers(uvicorn_config(workers), listener)
 
 
 def create_worker() -> ASGIApp:
@@ -68,7 +68,7 @@ def create_worker() -> ASGIApp:
     return app
 
 
-def _uvicorn_config(workers: int) -> uvicorn.Config:
+def uvicorn_config(workers: int) -> uvicorn.Config:
     return uvicorn.Config(
         f"{__name__}:{create_worker.__name__}",
         factory=True,

@@ -1,6 +1,7 @@
 """Programs that some tests need beyond Python."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -13,6 +14,11 @@ TOOLS = ROOT / "tests" / "tools"
 def missing(reason):
     """Skip the test, except in CI, where everything must run."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def program(name):
+    """Debian keeps servers in /usr/sbin, which an ordinary user's PATH lacks."""
+    return shutil.which(name) or shutil.which(name, path="/usr/sbin") or missing(f"{name} is not installed")
 
 
 def node_tool(name):

@@ -1,17 +1,16 @@
 """Routes that take and give whole files."""
 
 import tempfile
-from collections.abc import AsyncIterator, Generator
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from itertools import chain
 from pathlib import Path
 from typing import IO, Annotated, Any
 
 from fastapi import Query, Request
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
-from starlette.types import Receive, Scope, Send
 
+from app.api.http.downloads import Download
 from app.api.http.routing import create_router
 from app.api.routes.admin.jobs import JobReply
 from app.api.routes.dependencies import ServiceDep
@@ -32,23 +31,6 @@ _MEDIA_TYPES = {
 }
 _BINARY = {"schema": {"type": "string", "format": "binary"}}
 _FILE_BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": _BINARY}}}
-
-
-class _Download(StreamingResponse):
-    def __init__(self, pieces: Generator[bytes, None, None], name: str, file_format: str) -> None:
-        # Taking the first piece here turns a refusal into a status, not a stream that breaks off.
-        super().__init__(
-            chain([next(pieces, b"")], pieces),
-            headers={"Content-Disposition": f'attachment; filename="{name}.{file_format}"'},
-            media_type=_MEDIA_TYPES[file_format],
-        )
-        self._pieces = pieces
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            await super().__call__(scope, receive, send)
-        finally:
-            self._pieces.close()  # a client that hangs up must not leave a snapshot open
 
 
 def _downloads(*formats: str) -> dict[str, Any]:
@@ -78,7 +60,7 @@ async def preview_import(
 @router.get("/import/rejects/{name}", **_downloads("csv"))
 def download_rejects(service: ServiceDep, name: Id) -> StreamingResponse:
     """The rows that an import skipped, each with its line and the reason. The job's result has this path."""
-    return _Download(imports.read_rejects(service, name), "rejects", "csv")
+    return Download(imports.read_rejects(service, name), "rejects.csv", _MEDIA_TYPES["csv"])
 
 
 @router.get("/export/{kind}", **_downloads(*_MEDIA_TYPES))
@@ -91,7 +73,8 @@ def export_file(
     """Stream everything of one kind, in a form that imports back unchanged."""
     from app.ingest.exporting import export
 
-    return _Download(export(service.database, kind, file_format, user), kind, file_format)
+    pieces = export(service.database, kind, file_format, user)
+    return Download(pieces, f"{kind}.{file_format}", _MEDIA_TYPES[file_format])
 
 
 @asynccontextmanager
