@@ -15,10 +15,18 @@ def describe_summary(summary: ImportSummary) -> str:
         "event": summary.events,
         "user": summary.users,
         "item": summary.items,
+        "order": summary.orders,
     }
     held = ", ".join(_counted(count, noun) for noun, count in counts.items() if count)
-    undated = f"; {summary.undated:,} undated" if summary.undated else ""
-    lines.append(f"Read {_counted(summary.rows, 'row')}: {held}{undated}.")
+    among = {
+        "undated": summary.undated,
+        "by guests": summary.guests,
+        "returned": summary.returns,
+        "with a quantity of 0, which is no purchase": summary.zero_quantity,
+    }
+    details = "".join(f"; {count:,} {what}" for what, count in among.items() if count)
+    lines.append(f"Read {_counted(summary.rows, 'row')}: {held or 'there is nothing to do'}{details}.")
+    lines += [f"  {_printable(each.name)}: {each.rows:,}" for each in summary.event_names]
     if summary.dry_run:
         lines.append(f"Dry run: nothing was stored. Would skip {summary.skipped:,}.")
     else:
@@ -26,6 +34,13 @@ def describe_summary(summary: ImportSummary) -> str:
             f"Added {summary.added:,}, replaced {summary.replaced:,}, "
             f"unchanged {summary.unchanged:,} (already stored or repeated), skipped {summary.skipped:,}."
         )
+    others = {
+        "merged into an earlier row with the same id": summary.merged,
+        "overruled by another row of this import, with which they disagree": summary.conflicting,
+        "left out, since a later rating is stored": summary.outdated,
+        "left out, since their users were erased (--restore-erased stores them)": summary.erased,
+    }
+    lines += [f"  {count:,} {what}" for what, count in others.items() if count]
     lines += [f"  {each.rows:,} because {each.reason} (first at {each.first})" for each in summary.reasons]
     if summary.rejects:
         lines.append(f"The skipped rows are in {summary.rejects}")

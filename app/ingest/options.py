@@ -33,6 +33,11 @@ class ImportOptions(BaseModel):
     rating_column: str | None = _column("The ratings")
     time_column: str | None = _column("The times")
     event_column: str | None = _column("The events' names")
+    order_column: str | None = _column("The orders' ids")
+    quantity_column: str | None = _column("The quantities")
+    value_column: str | None = _column("Each line's money")
+    price_column: str | None = _column("The price of one unit, where the line's money is not given")
+    attribution_column: str | None = _column("The attribution of the list that led to the row")
     title_column: str | None = _column("The items' titles")
     description_column: str | None = _column("The items' descriptions")
     categories_column: str | None = _column("The items' categories")
@@ -50,6 +55,9 @@ class ImportOptions(BaseModel):
     sheet: str | None = _option("Name", "The sheet of a workbook, or the file of a zip archive.")
     grid: bool = Field(False, description="The table has a row per user and a column per item.")
     skip_bad_rows: bool = Field(False, description="Store the good rows, and write the others to a file.")
+    restore_erased: bool = Field(
+        False, description="Also store the rows of erased users that are not dated after their erasure."
+    )
     dry_run: bool = Field(False, description="Check the file and show how it was read; store nothing.")
 
     def column(self, role: str) -> str | None:
@@ -94,3 +102,18 @@ def column_option(role: str) -> str:
 
 def flag(option: str) -> str:
     return "--" + option.replace("_", "-")
+
+
+def as_parameters(message: str) -> str:
+    """Messages name options as the command's flags. This is the same message for a request's parameters."""
+
+    def parameter(found: re.Match[str]) -> str:
+        name = found["name"].replace("-", "_")
+        if name not in ImportOptions.model_fields:
+            return found[0]
+        if not ImportOptions.model_fields[name].title:  # a switch
+            return f"{name}={'false' if found['no'] else 'true'}{found['value'] or ''}"
+        return name + (found["value"] or "").replace(" ", "=")
+
+    values = r"\d+|none|point|comma|day-first|month-first|unix|excel|utf-[\w-]+|cp\d+"
+    return re.sub(rf"(?<= )--(?P<no>no-)?(?P<name>[a-z-]+)(?P<value> (?:{values})\b)?", parameter, message)

@@ -1,39 +1,38 @@
 """From files to checked rows. Nothing here touches the database."""
 
-import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
 
 from app.errors import Invalid, MedleyError, TooLarge
 from app.ingest import limits
 from app.ingest.columns.catalogue import CatalogueRows
+from app.ingest.columns.filling import filled
 from app.ingest.columns.grid import melt
-from app.ingest.columns.ids import Vocabulary
-from app.ingest.columns.layout import Layout, LayoutSearch, unnamed_column
+from app.ingest.columns.ids import NONE, Vocabulary
+from app.ingest.columns.layout import Layout
 from app.ingest.columns.pairs import PairRows, Pairs
 from app.ingest.columns.rejects import Rejects
-from app.ingest.formats.delimited import read_delimited
-from app.ingest.formats.header import HeaderSearch
-from app.ingest.formats.structured import read_json, read_parquet
-from app.ingest.formats.tables import Batch, Fault, Table, as_text, matches
-from app.ingest.formats.text import Text
-from app.ingest.formats.unpacking import STANDARD_INPUT, open_file
-from app.ingest.formats.workbook import read_workbook
+from app.ingest.formats.opening import open_table
+from app.ingest.formats.tables import Batch, Table, as_text, matches
+from app.ingest.formats.unpacking import STANDARD_INPUT
+from app.ingest.matching.by_position import unnamed_column
+from app.ingest.matching.columns import Columns
+from app.ingest.matching.search import find_layout
 from app.ingest.options import ImportOptions, Kind
-from app.ingest.summary import FileColumn, FileReading, ImportSummary, SkippedRows
-from app.records import SECOND, now
+from app.ingest.summary import EventCount, FileColumn, FileReading, ImportSummary, SkippedRows
 from models.kernels.arrays import Ints
 
 if TYPE_CHECKING:
     import pandas as pd
 
 SHOWN_ROWS = 5
-# JSON from the start, or (and then it is refused as such) after a line that does not belong.
-_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[]{["])|.*\n\s*\[?\s*\{\s*"[^"]+"\s*:')
+_NAMED_EVENTS = 50
 
 
 class Reader:
@@ -48,7 +47,7 @@ class Reader:
     ) -> None:
         for option in ("grid", "event"):
             if kind != "ratings" and getattr(options, option):
-                raise Invalid(f"--{option} applies only to ratings.", option)
+                raise Invalid(f"the option --{option} applies only to ratings.", option)
         self.kind, self.options = kind, options
         self.summary = ImportSummary(kind=kind, dry_run=options.dry_run)
         self.rows: PairRows | CatalogueRows
@@ -63,19 +62,19 @@ class Reader:
         reading = FileReading(file=name or ("standard input" if path == STANDARD_INPUT else str(path)))
         self.summary.files.append(reading)
         rows_before, skipped_before = self.summary.rows, self.summary.skipped
-        with _naming(reading.file), self._open(path) as table:
-            layout = self._describe(table, reading)
-            for batch in self.rows.check(table, layout):
+        with _naming(reading.file), open_table(path, self.kind, self.options) as opened:
+            table = melt(opened, self.options) if self.options.grid else opened
+            if (layout := self._describe(table, reading)) is None:
+                return
+            for batch in self.rows.check(filled(table, layout), layout):
                 for column in layout.blank:
                     if matches(batch.columns[column], r"\S").any():
                         raise unnamed_column(column, self.kind)
                 reading.first_rows = reading.first_rows or self.rows.latest(SHOWN_ROWS)
-                self.summary.rows += int(batch.good.sum()) + len(batch.faults)
+                self.summary.rows += int(batch.good.sum())
+                self._skip(batch, table, layout, reading.file)
                 if self.summary.rows > limits.ROWS:
                     raise TooLarge(f"it takes the import past the limit of {limits.ROWS:,} rows. Split it.")
-                if batch.faults:
-                    names = [name or layout.use_of(index) or "" for index, name in enumerate(table.names)]
-                    self._skip(sorted(batch.faults), table, names, reading.file)
                 yield batch.done
             if self.summary.rows - rows_before == self.summary.skipped - skipped_before:
                 reason = self.summary.reasons[-1]
@@ -89,67 +88,79 @@ class Reader:
         elif self.kind != "ratings":
             setattr(summary, "users" if self.kind == "trust" else "items", len(rows.used("first", "second")))
         else:
-            summary.users, summary.items = len(rows.used("first")), len(rows.used("second"))
-            summary.events = sum(int(np.isnan(piece.values).sum()) for piece in rows.pieces)
-            summary.undated = sum(int(np.isnan(piece.times).sum()) for piece in rows.pieces)
-            summary.ratings = summary.rows - summary.skipped - summary.events
-            if ahead := sum(int((piece.times > now() / SECOND).sum()) for piece in rows.pieces):
-                note = f"Times in the next day became the present: {ahead:,}. Those without a zone are UTC."
-                summary.files[-1].notes.append(note)
+            _count_feedback(rows, summary)
 
-    @contextmanager
-    def _open(self, path: Path) -> Iterator[Table]:
-        search = HeaderSearch(self.kind, self.options)
-        with open_file(path, self.kind, self.options.sheet) as (file, container):
-            if container == "parquet":
-                table = read_parquet(file)
-            elif container == "excel":
-                table = read_workbook(file, search)
-            else:
-                text = Text(file, self.options.encoding)
-                if not (start := text.read(1000)):
-                    raise Invalid("it is empty.")
-                table = read_json(text) if _JSON_START.match(start) else read_delimited(text, search)
-            yield melt(table) if self.options.grid else table
-
-    def _describe(self, table: Table, reading: FileReading) -> Layout:
+    def _describe(self, table: Table, reading: FileReading) -> Layout | None:
+        """None if the table has no rows."""
         reading.format, reading.encoding, reading.separator = table.format, table.encoding, table.separator
         reading.header_line, reading.notes = table.header_line, table.notes
         first = next((batch for batch in table.batches() if len(batch.lines) or batch.faults), None)
-        if first is None:
-            raise Invalid("it has a header but no rows.")
-        search = LayoutSearch(table, first, self.kind, self.options)
+        if first is None and not table.names:
+            return None
+        no_rows = Batch([pa.array([], pa.string())] * len(table.names), np.empty(0, np.int64), 1.0)
+        search = Columns(table, first or no_rows, self.kind, self.options)
         try:
-            search.run()
+            find_layout(search)
         finally:
             reading.columns = [
                 FileColumn(
-                    number=i + 1, name=name, field=search.layout.use_of(i), examples=_examples(first, i)
+                    number=i + 1,
+                    name=name,
+                    field=search.layout.use_of(i),
+                    examples=_examples(first or no_rows, i),
                 )
                 for i, name in enumerate(table.names)
             ]
-        return search.layout
+        return search.layout if first else None
 
-    def _skip(self, faults: list[Fault], table: Table, names: list[str], file: str) -> None:
-        if not self.options.skip_bad_rows:
+    def _skip(self, batch: Batch, table: Table, layout: Layout, file: str) -> None:
+        faults, place = sorted(batch.faults), f"{file}, {table.unit}"
+        if faults and not self.options.skip_bad_rows:
             line, cause, value, _ = faults[0]
             shown = f" ({value[:80]!r})" if value.strip() else ""
-            advice = "Nothing was stored. Mend it, or pass --skip-bad-rows to store the other rows."
-            raise Invalid(f"{table.unit} {line}: {cause}{shown}. {advice}", "skip_bad_rows")
+            problem = f"{table.unit} {line}: {cause}{shown}. Nothing was stored."
+            # Then the file is likely misread, and so are the rows that passed.
+            if 2 * len(faults) > self.summary.rows + len(faults) or (line == 1 and not any(table.names)):
+                raise Invalid(f"{problem} Check that the columns are read as they are meant.")
+            raise Invalid(
+                f"{problem} Mend it, or pass --skip-bad-rows to store the other rows.", "skip_bad_rows"
+            )
         reasons = {each.reason: each for each in self.summary.reasons}
-        for fault in faults:
-            if fault.cause not in reasons:
-                first = f"{file}, {table.unit} {fault.line}"
-                reasons[fault.cause] = SkippedRows(reason=fault.cause, rows=0, first=first)
-            reasons[fault.cause].rows += 1
+        counted = [(fault.cause, fault.line, 1) for fault in faults]
+        for cause, line, rows in counted + [(why, lines[0], len(lines)) for why, lines in batch.passed_over]:
+            if cause not in reasons:
+                reasons[cause] = SkippedRows(reason=cause, rows=0, first=f"{place} {line}")
+            reasons[cause].rows += rows
+            self.summary.rows += rows
+            self.summary.skipped += rows
         self.summary.reasons = list(reasons.values())
-        self.summary.skipped += len(faults)
-        if self._rejects:
-            self._rejects.add(faults, names, f"{file}, {table.unit}")
+        if faults and self._rejects:
+            names = [name or layout.use_of(index) or "" for index, name in enumerate(table.names)]
+            self._rejects.add(faults, names, place)
+
+
+def _count_feedback(rows: PairRows, summary: ImportSummary) -> None:
+    summary.users, summary.items = len(rows.used("first")), len(rows.used("second"))
+    summary.orders = len(rows.orders) and len(rows.used("orders"))
+    events: Counter[int] = Counter()
+    for piece in rows.pieces:
+        summary.undated += int(np.isnan(piece.times).sum())
+        if (is_event := np.isnan(piece.values)).any():
+            summary.guests += int((piece.first == NONE).sum())
+            summary.returns += int((piece.quantities[is_event] < 0).sum())
+            summary.zero_quantity += int((piece.quantities[is_event] == 0).sum())
+            codes = rows.event_codes(piece)[is_event & (piece.quantities != 0)]
+            events += Counter(dict(enumerate(np.bincount(codes).tolist())))
+    names = rows.events.texts().to_pylist()
+    summary.event_names = [
+        EventCount(name=names[code], rows=n) for code, n in events.most_common(_NAMED_EVENTS)
+    ]
+    summary.events = events.total() + summary.zero_quantity
+    summary.ratings = summary.rows - summary.skipped - summary.events
 
 
 def read_feedback(path: Path | str, options: ImportOptions | None = None) -> "pd.DataFrame":
-    """A file's good rows in its order, repeats included.
+    """A file's good rows in its order, repeats included, without guests' lines and quantities of 0.
 
     `user`, `item` and `event` are categorical. `rating` is NaN for an event, `event` is NaN for a rating, and
     `timestamp` is Unix seconds or NaN.
@@ -161,7 +172,10 @@ def read_feedback(path: Path | str, options: ImportOptions | None = None) -> "pd
         pass
     rows = reader.rows
     assert isinstance(rows, PairRows)
+    if not rows.pieces:
+        raise Invalid(f"{path}: it has no rows.")
     pairs = Pairs.join(rows.pieces)
+    pairs = pairs.take((pairs.first != NONE) & (pairs.quantities != 0))
 
     def named(codes: Ints, vocabulary: Vocabulary) -> "pd.Categorical":
         return pd.Categorical.from_codes(codes, vocabulary.texts().to_pandas()).remove_unused_categories()
@@ -172,7 +186,7 @@ def read_feedback(path: Path | str, options: ImportOptions | None = None) -> "pd
             "item": named(pairs.second, rows.seconds),
             "rating": pairs.values,
             "timestamp": pairs.times,
-            "event": named(np.where(np.isnan(pairs.values), pairs.events, -1), rows.events),
+            "event": named(rows.event_codes(pairs), rows.events),
         }
     )
 

@@ -43,22 +43,44 @@ class SkippedRows(_Reply):
     """Where the first of them is."""
 
 
+class EventCount(_Reply):
+    name: str
+    rows: int
+
+
 class ImportSummary(_Reply):
     kind: Kind
     dry_run: bool = False
     files: list[FileReading] = []
     rows: int = 0
-    """All that were read: added, replaced, unchanged and skipped."""
+    """All: those added, replaced, unchanged, merged, conflicting, outdated, erased and skipped."""
     ratings: int = 0
     events: int = 0
+    event_names: list[EventCount] = []
+    """The commonest first."""
     undated: int = 0
+    orders: int = 0
+    guests: int = 0
+    """Lines of an order that name no user."""
+    returns: int = 0
+    """Lines with a negative quantity."""
+    zero_quantity: int = 0
+    """Lines with a quantity of 0, which are no purchase."""
     users: int = 0
     """How many different ones the good rows name."""
     items: int = 0
     added: int = 0
     replaced: int = 0
     unchanged: int = 0
-    """Already stored, repeated in the file, or older than what is stored."""
+    """Already stored, or an exact repeat of another row."""
+    merged: int = 0
+    """Rows that add to an earlier row of the same item or user, such as a product's variants."""
+    conflicting: int = 0
+    """Rows that disagree with another row of this import, which won."""
+    outdated: int = 0
+    """Ratings for which a later one is stored."""
+    erased: int = 0
+    """Rows of erased users, which were left out."""
     skipped: int = 0
     reasons: list[SkippedRows] = []
     rejects: str | None = None

@@ -7,11 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import ValidationError
 
-from app.ingest.formats.formula_escape import NULL, ROUNDED, WITH_POINT, unguard
-from app.ingest.formats.tables import Batch, Column, Table, as_text, as_values, distinct, matches
+from app.ingest.formats.formula_escape import NO_ID, NULL, ROUNDED, WITH_POINT, unguard
+from app.ingest.formats.tables import Batch, Column, Table, as_mask, as_text, as_values, distinct, matches
 from models.kernels.arrays import Bools, Ints
 
-_BAD = -1
+NONE = -1  # the code of an empty cell
+_NEW = -2
 
 
 def tidy_text(text: pa.Array, table: Table) -> pa.Array:
@@ -24,6 +25,7 @@ def read_ids(batch: Batch, table: Table, column: int, role: str) -> tuple[pa.Arr
     if table.typed:
         batch.reject(_no_ids(batch.columns[column]), f"the {role} is neither text nor a whole number", column)
     elif not pc.all(pc.ascii_is_decimal(text)).as_py():
+        text = pc.if_else(matches(text, f"^ *{NO_ID} *$"), "", text)
         cause = f"a spreadsheet has rounded the {role}'s id; format the column as text and save it again"
         batch.reject(matches(text, rf"^ *{ROUNDED} *$")[cells], cause, column)
         # Only where every id is a whole number: 1.0 beside 1.1 is an id of its own.
@@ -62,6 +64,13 @@ class Vocabulary:
         self._check = check
         self._codes: dict[str, int] = {}
 
+    def __len__(self) -> int:
+        return len(self._codes)
+
+    def decode(self, codes: Ints) -> list[str | None]:
+        texts: list[str | None] = self.texts().take(pa.array(np.array(codes), mask=codes == NONE)).to_pylist()
+        return texts
+
     def texts(self) -> pa.Array:
         return pa.array(list(self._codes), pa.string())
 
@@ -70,16 +79,19 @@ class Vocabulary:
             self._codes[self._check(text)] = len(self._codes)
         return self._codes[text]
 
-    def encode(self, batch: Batch, table: Table, column: int, role: str, default: str = "") -> Ints:
-        """Each row's code. Rows whose text is not allowed are rejected."""
+    def encode(self, batch: Batch, table: Table, column: int, role: str, default: int | None = None) -> Ints:
+        """Each row's code, or `default` for an empty cell. Rows whose text is not allowed are rejected."""
         text, cells = read_ids(batch, table, column, role)
         texts = text.to_pylist()
-        codes = np.array([self._codes.get(each, _BAD) for each in texts], np.int32)
+        codes = np.array([self._codes.get(each, _NEW) for each in texts], np.int32)
+        if default is not None:
+            codes[as_mask(pc.equal(text, ""))] = default
         refused: dict[str, list[int]] = {}
-        for place in np.flatnonzero(codes == _BAD).tolist():
+        for place in np.flatnonzero(codes == _NEW).tolist():
             try:
-                codes[place] = self.code(texts[place] or default)
+                codes[place] = self.code(texts[place])
             except ValidationError as error:
+                codes[place] = NONE
                 refused.setdefault(cause_of(error, role), []).append(place)
         for cause, places in refused.items():
             batch.reject(np.isin(cells, places), cause, column)

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from app.amounts import CURRENCY
 from app.errors import Invalid
 from app.ingest.formats.tables import Batch, Table, as_text, distinct, matches
 from app.ingest.options import ImportOptions
@@ -27,6 +28,16 @@ def is_number(text: pa.Array) -> Bools:
     return matches(text, "|".join(_pattern(*marks) for marks in _MARKS.values()))
 
 
+def without_currency(text: pa.Array, mixed: bool = False) -> pa.Array:
+    """`$9.00` and `9.00 EUR` as `9.00`, unless there are several currencies, whose amounts do not compare."""
+    marked = pc.extract_regex(text, rf"^-?(?P<before>{CURRENCY})|(?P<after>{CURRENCY})$").drop_null()
+    if not mixed and len(pc.binary_join_element_wise(*marked.flatten(), "").unique()) != 1:
+        return text
+    return pc.replace_substring_regex(
+        text, rf"^(-?)(?:{CURRENCY})[ \x{{a0}}]?|[ \x{{a0}}]?(?:{CURRENCY})$", r"\1"
+    )
+
+
 class Numbers:
     """Reads one column. `1,234` means what its other values show; if none does, the user must say."""
 
@@ -34,13 +45,26 @@ class Numbers:
         self._table, self._column, self._given = table, column, options.decimal
         self._seen: set[str] = set()
 
-    def read(self, batch: Batch, role: str) -> Floats:
-        """NaN for an empty cell. Rows with anything else that is not a finite number are rejected."""
-        text, cells = distinct(as_text(batch.columns[self._column]))
+    def read(
+        self,
+        batch: Batch,
+        role: str,
+        bounds: tuple[float, float] = (-np.inf, np.inf),
+        rows: Bools | None = None,
+        is_money: bool = False,
+        called: str | None = None,
+    ) -> Floats:
+        """NaN for an empty cell, and outside `rows`. What is no number within `bounds` is rejected."""
+        text = as_text(batch.columns[self._column])
+        text, cells = distinct(text if rows is None else pc.if_else(rows, text, ""))
         text = pc.utf8_trim_whitespace(text)
-        values = self.parse(text)
-        bad = ~np.isfinite(values) & ~matches(text, EMPTY)
+        if is_money:  # a line's money is in its order's currency, whichever that is
+            text = without_currency(text, mixed=True)
+        values, (low, high) = self.parse(text), bounds
+        bad = ~np.isfinite(values) & ~matches(text, MISSING if is_money else EMPTY)
         batch.reject(bad[cells], f"the {role} is not a number", self._column)
+        cause = f"the {role} is outside the {called or 'range'} from {low:,.15g} to {high:,.15g}"
+        batch.reject(((values < low) | (values > high))[cells], cause, self._column)
         return values[cells]
 
     def parse(self, text: pa.Array) -> Floats:

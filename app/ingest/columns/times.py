@@ -17,8 +17,11 @@ CLOCK = r"^\s*\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?\s*$"
 _NUMBER = r"^-?\d+(\.\d*)?([eE]\+?\d+)?$"
 _YEAR_FIRST = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d{8}T)"
 _YEAR_LAST = r"^\s*(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.](?:\d{4}|\d\d)(?:\D|$)"
-_MONTH_IN_WORDS = r"(?i)\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b.*\d\d"
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_MONTH_IN_WORDS = rf"(?i)\b{_MONTH}\b.*\d\d"
 TIME_IN_TEXT = "|".join((_YEAR_FIRST, _YEAR_LAST, f"({_MONTH_IN_WORDS})"))
+# The same, but not where it is a part of a title or a sentence.
+DATE = rf"{_YEAR_FIRST}|{_YEAR_LAST}|(?i:^([a-z]+,? )?(\d\d?[ /-]{_MONTH}[ /,-]+|{_MONTH} \d\d?,? )\d\d)"
 
 _ORDERS = {"day-first": "%d{}%m{}{}", "month-first": "%m{}%d{}{}"}
 _PLAIN_DATES = ["%Y-%m-%d", "%Y/%m/%d"] + [
@@ -56,7 +59,9 @@ class Times:
             text, cells = distinct(pc.utf8_trim_whitespace(text))
             seconds = self._from_text(text)
             seconds, bad = seconds[cells], (np.isnan(seconds) & ~matches(text, EMPTY))[cells]
-        batch.reject(bad, "the time is not in a known form (--date-format gives one)", self._column)
+        batch.reject(
+            bad, "the time is not in a known form (a pattern can be given with --date-format)", self._column
+        )
         return seconds
 
     def _from_text(self, text: pa.Array) -> Floats:

@@ -4,13 +4,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 TOTAL = r"(?i:(?:(?:grand )?totals?|sum|average):?)"
-NULL = r"\\N"  # as database dumps write it
+NULL = r"(?:\\N|NULL|null)"  # as database dumps write it
+NO_ID = rf"(?:{NULL}|NaN|nan|None|undefined|<NA>|#N/A)"  # what programs write for an id that they lack
 # How spreadsheets and data frames spoil whole numbers: 123 as 123.0, and 1234567890123 as 1.23457E+12.
 WITH_POINT = r"\d+\.0+"
 ROUNDED = r"\d(?:[.,]\d+)?[eE]\+\d+"
 
 # Formulas, and whatever else an import would tidy or refuse: spaces at either end, and the forms above.
-_AT_RISK = rf"(?s:[=+\-@\s\v].*|.*[\s\v]|{TOTAL}|{NULL}|{WITH_POINT}|{ROUNDED})"
+_AT_RISK = rf"(?s:[=+\-@\s\v].*|.*[\s\v]|{TOTAL}|{NO_ID}|{WITH_POINT}|{ROUNDED})"
 
 
 def guard(text: pa.Array) -> pa.Array:
@@ -23,6 +24,8 @@ def guard(text: pa.Array) -> pa.Array:
 def unguard(text: pa.Array) -> pa.Array:
     """The inverse of `guard`. Text without a guard loses the spaces around it."""
     trimmed = pc.ascii_trim_whitespace(text)
+    if pc.any(pc.starts_with(trimmed, '="')).as_py():  # the other way to keep a spreadsheet off the digits
+        trimmed = pc.replace_substring_regex(trimmed, '^="([^"]*)"$', r"\1")
     if not pc.any(pc.starts_with(text, "'")).as_py():
         return trimmed
     guarded = pc.match_substring_regex(text, rf"^'+{_AT_RISK}$")

@@ -10,7 +10,7 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from app.errors import TooLarge
+from app.errors import Invalid, TooLarge
 from models.kernels.arrays import Bools, Ints
 
 # An Arrow array, or for JSON a list, since one key can hold values of several types.
@@ -35,6 +35,13 @@ class Batch:
 
     def __post_init__(self) -> None:
         self.good: Bools = np.ones(len(self.lines), np.bool_)
+        self.passed_over: list[tuple[str, Ints]] = []  # causes, each with its lines
+
+    def pass_over(self, rows: Bools, cause: str) -> None:
+        """Leave out rows that are sound but hold nothing to store."""
+        if (chosen := rows & self.good).any():
+            self.good[chosen] = False
+            self.passed_over.append((cause, self.lines[chosen]))
 
     def reject(self, rows: Bools, cause: str, column: int | None = None) -> None:
         """Mark rows as bad, quoting their cell in `column`. A row keeps its first cause."""
@@ -68,6 +75,13 @@ class Table:
 
     def label(self, column: int) -> str:
         return repr(self.names[column]) if self.names[column] else f"column {column + 1}"
+
+
+def not_a_table(what: str) -> Invalid:
+    return Invalid(
+        f"this is not a table: {what}. Medley reads CSV and other delimited text, Excel, OpenDocument, "
+        "Parquet, JSON and JSON Lines, plain or in gzip or zip."
+    )
 
 
 def check_width(columns: int, limit: int) -> None:

@@ -15,6 +15,10 @@ FIELDS: dict[Kind, tuple[str, ...]] = {
     "links": ("source", "target", "weight"),
 }
 ID_FIELDS = frozenset({"user", "item", "source", "target"})
+# What a line of an order adds. `price` is that of one unit, from which the value follows.
+ORDER_ROLES = ("order", "quantity", "value", "price", "attribution")
+# All that a column can be read as.
+ROLES = FIELDS | {"ratings": tuple(dict.fromkeys(FIELDS["ratings"] + ORDER_ROLES))}
 
 _USERS = (
     "user customer client member visitor reviewer person account buyer shopper reader listener viewer player"
@@ -26,6 +30,7 @@ _ITEMS = (
 )
 # These name the item only when nothing above does: a log of purchases by category, or of plays by artist.
 _BROADER_ITEMS = "artist album category page"
+_ORDERS = "order invoice basket receipt transaction bestell bestellung rechnung rechnungs commande pedido"
 
 
 def _spellings(nouns: str, endings: str = "-") -> set[str]:
@@ -44,6 +49,11 @@ def _id_ranks(own: str, nouns: str, codes: str) -> list[set[str]]:
 _USER = _id_ranks("user", _USERS, "uid")
 _ITEM = _id_ranks("item", _ITEMS, "iid sku skuid productsku itemsku asin isbn stockcode")
 _USER_BY_NAME = _spellings(_USERS, "name email") | {"email", "login"}
+_USER_LAST = [
+    _spellings("household anonymous", "- id key"),
+    _spellings("billingemail emailbilling emailaddress"),
+]
+_VARIANT = _spellings("variant variation lineitem", "id sku") | _spellings("parentasin handle productslug")
 _ITEM_NAME = _spellings(_ITEMS, "name title")
 _ENDS = "- id user userid item itemid node nodeid"
 _EDGE = {
@@ -58,8 +68,8 @@ _EDGE = {
 # For each field, sets of headers from the surest down. Two columns in the same set are a real ambiguity.
 RANKS: dict[Kind, dict[str, list[set[str]]]] = {
     "ratings": {
-        "user": [*_USER, _USER_BY_NAME, _spellings("session", "- id")],
-        "item": [*_ITEM, _ITEM_NAME | {"title"}, _spellings(_BROADER_ITEMS, "- id code name")],
+        "user": [*_USER, _USER_BY_NAME, _spellings("session", "- id"), *_USER_LAST],
+        "item": [*_ITEM, _ITEM_NAME | {"title"}, _VARIANT, _spellings(_BROADER_ITEMS, "- id code name")],
         "rating": [
             {"rating"},
             _spellings("user my your book movie product item star review", "rating score")
@@ -67,17 +77,50 @@ RANKS: dict[Kind, dict[str, list[set[str]]]] = {
         ],
         "timestamp": [
             {"timestamp"},
-            _spellings("date datetime ts unixtime unixreviewtime timestampms epoch datum fecha when")
+            _spellings("unixtime unixreviewtime eventtimestamp timestampms timestampmicros epoch"),
+            _spellings("date datetime ts datum fecha when")
             | _spellings("rating review event order purchase invoice transaction", "date time timestamp")
             | _spellings("created rated reviewed ordered purchased viewed occurred", "- at on date")
             | _spellings("daterated datecreated"),
             _spellings("time day zeit"),
+            _spellings("placed sale sold bestell", "- at on date datum") - {"sale", "sold", "bestell"},
             _spellings("updated modified", "- at on date"),
         ],
-        "event": [{"event"}, _spellings("event action interaction behavior behaviour", "- type name")],
+        "event": [
+            {"event"},
+            _spellings("event action interaction behavior behaviour", "- type name"),
+            {"feedbacktype"},
+        ],
+        "order": [
+            {"orderid"},
+            {"order"},
+            _spellings(_ORDERS, "id key uuid") | {"ecommercetransactionid"},
+            _spellings(_ORDERS, "- no nr num number nummer name ref reference code") | {"billno"},
+        ],
+        "quantity": [
+            {"quantity"},
+            _spellings(
+                "qty units menge anzahl quantite cantidad quantityordered qtyordered quantitypurchased"
+            )
+            | _spellings("item product line lineitem order ordered", "quantity qty"),
+        ],
+        "value": [
+            {"value"},
+            _spellings("line lineitem row item sales", "total value amount revenue")
+            | _spellings("revenue netsales productnetrevenue extendedprice"),
+        ],
+        "price": [_spellings("unit lineitem item product", "price") | {"itemcost", "einzelpreis"}],
+        "attribution": [{"attribution"}],
     },
     "items": {
-        "item": [*_ITEM[:2], _ITEM[2] | {"id"}, _ITEM[3] | {"code"}, _ITEM_NAME | {"title", "name"}],
+        "item": [
+            *_ITEM[:2],
+            _ITEM[2] | {"id"},
+            _ITEM[3] | {"code"},
+            {"handle", "urlhandle"},
+            _VARIANT,
+            _ITEM_NAME | {"title", "name"},
+        ],
         "title": [{"title"}, _ITEM_NAME | {"name", "titel", "titre"}, _spellings(_ITEMS)],
         "description": [
             {"description"},
@@ -89,10 +132,10 @@ RANKS: dict[Kind, dict[str, list[set[str]]]] = {
         ],
         "attributes": [{"attributes"}],
         "importance": [{"importance"}],
-        "hidden": [{"hidden"}],
+        "hidden": [{"hidden"}, {"ishidden"}],
     },
     "users": {
-        "user": [*_USER[:2], _USER[2] | {"id"}, _USER[3], _USER_BY_NAME],
+        "user": [*_USER[:2], _USER[2] | {"id"}, _USER[3], _USER_BY_NAME, *_USER_LAST],
         "reputation": [{"reputation"}],
         "attributes": [{"attributes"}],
     },
@@ -100,15 +143,43 @@ RANKS: dict[Kind, dict[str, list[set[str]]]] = {
     "links": _EDGE | {"source": [*_EDGE["source"], _ITEM[0] | _ITEM[1]]},
 }
 
+# Words for money that are a line's only beside an order or a quantity: a view has a price too.
+LOOSE_MONEY = {
+    "price": [_spellings("price preis prix precio")],
+    "value": [_spellings("total totalprice totalamount amount sales subtotal betrag umsatz")],
+}
+# A number that comes with an event. It is a rating where the event has one of these names.
+EVENT_VALUES = _spellings("eventvalue value")
+RATING_EVENT = r"(?i)^\s*(item|product)?[ _-]?(rating|rated?|review|reviewed|stars?)\s*$"
+# What an order export writes for a customer who has no account.
+GUEST = r"(?i)^\s*(guest|anonymous|gast)\s*$"
+# Headers that do not give the time or the item of a row, whatever their cells hold.
+OTHER_DATE = re.compile(
+    "birth|dob|release|publish|sign|regist|join|since|ship|deliver|fulfil|expir|cancel|refund|return|due"
+)
+OTHER_ID = re.compile("order|invoice|transaction|row|record|rating|review|event|session|store|shop")
+# Attributes, by their names: digits that are not an amount, lists between commas, and 1 or 0 for yes or no.
+CODE_ATTRIBUTE = re.compile(
+    r"(^|_)(id|zip|zip_?code|post_?code|postal_?code|phone|isbn\d*|ean|upc|gtin|sku|barcode)$"
+)
+LIST_ATTRIBUTE = re.compile(r"(?i)(^|_)(tags|labels|keywords|collections|colou?rs|sizes|bookshelves)$")
+# How the numbers of a product's variants combine, where it is not by the lowest.
+STOCK_ATTRIBUTE = re.compile("(?i)stock|qty|quantity|inventory|available|on_hand")
+# Each variant or picture has its own, and the product shows the first.
+PICTURE_ATTRIBUTE = re.compile("(?i)image|picture|photo|url|link")
+
+# RecBole ends a header with its type.
+TYPE_SUFFIX = re.compile(r":(token|float)(_seq)?$")
+
 
 @lru_cache(maxsize=4096)
 def simplify(header: str) -> str:
     """`User ID`, `userId` and `user_id` are one name, and so are `Rating (1-5)` and `rating`."""
-    bare = re.sub(r"\s*[(\[].*[)\]]\s*$|:(token|float)$", "", header) or header
+    bare = re.sub(r"\s*[(\[].*[)\]]\s*$|^g:", "", TYPE_SUFFIX.sub("", header)) or header
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", bare).casefold()))
 
 
 @cache
 def known_names(kind: Kind, ids_only: bool) -> frozenset[str]:
-    roles = [role for role in FIELDS[kind] if role in ID_FIELDS or not ids_only]
+    roles = [role for role in ROLES[kind] if role in ID_FIELDS or not ids_only]
     return frozenset(name for role in roles for rank in RANKS[kind][role] for name in rank)

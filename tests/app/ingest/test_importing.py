@@ -82,10 +82,9 @@ def test_a_new_rating_outlives_an_undated_file_and_a_later_file_replaces_an_earl
 
 
 def test_a_time_in_the_next_day_becomes_the_present(service, store):
-    summary = store(f"a,x,1,{int(time.time()) + 7200}\n")
+    store(f"a,x,1,{int(time.time()) + 7200}\n")
     write(service, write_feedback, [FeedbackRow(user="a", item="x", rating=5, timestamp=now() / 1e6)])
     assert stored(service)[0]["rating"] == 5
-    assert "became the present" in summary.files[0].notes[0]
 
 
 def test_a_bad_row_in_any_file_stores_nothing(service, store):

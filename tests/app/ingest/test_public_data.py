@@ -18,6 +18,9 @@ from benchmarks.datasets import FOLDER
         ("ml-latest-small/ratings.csv", "ratings", 100_836, 610, 9724),
         ("ml-latest-small/movies.csv", "items", 9742, 0, 9742),
         ("filmtrust/ratings.txt", "ratings", 35_497, 1508, 2071),
+        ("online-retail/orders.csv.gz", "ratings", 541_909, 4372, 4070),
+        ("complete-journey/transactions.csv.gz", "ratings", 379_373, 617, 41_230),
+        ("complete-journey/products.csv.gz", "items", 41_218, 0, 41_218),
     ],
 )
 def test_counts(name, kind, rows, users, items):

@@ -13,7 +13,10 @@ def uses(summary):
 @pytest.mark.parametrize(
     ("content", "expected"),
     [
-        ("order_id,product_name,product_id,customer,amount\n1,Pen,2,3,4", [None, None, "item", "user", None]),
+        (
+            "order_id,product_name,product_id,customer,amount\n1,Pen,2,3,4",
+            ["order", None, "item", "user", "value"],
+        ),
         ("user_id,wine_id,paid\n1,2,3", ["user", "item", None]),
         ("visitorid,event,itemid,timestamp\n1,view,2,1433221332117", ["user", "event", "item", "timestamp"]),
         ("user,item,score,rating\n1,2,3,4", ["user", "item", None, "rating"]),

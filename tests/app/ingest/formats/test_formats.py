@@ -73,7 +73,6 @@ def test_every_way_of_saving_gives_the_same_rows(read, name):
 REFUSED = {
     "it is empty": "",
     "empty": " \n,,\n",
-    "header but no rows": "user,item,rating\n",
     "line 3: the rating is not a number \\('#N/A'\\)": "user,item,rating\na,b,1\na,c,#N/A\n",
     "row 2: the rating is not a number": workbook(Data=[["user", "item", "rating"], ["a", "b", "#N/A"]]),
     "line 3: the row has too few": "user,item,rating\na,b,1\na,c",

@@ -1,0 +1,59 @@
+"""Fills the cells that an export leaves empty because another cell has the value."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from app.ingest.columns.layout import Layout
+from app.ingest.formats.formula_escape import NULL
+from app.ingest.formats.tables import Batch, Table, as_mask, as_text, distinct, matches
+from models.kernels.arrays import Bools
+
+
+def filled(table: Table, layout: Layout) -> Table:
+    def batches() -> Iterator[Batch]:
+        above: dict[int, str] = {}  # the last row of the batch before
+        for batch in table.batches():
+            for role, pattern in layout.nothing.items():
+                if (column := layout.fields.get(role)) is not None:
+                    _replace(batch, column, _fits(as_text(batch.columns[column]), pattern), "")
+            for other, role in layout.stand_ins.items():
+                column = layout.fields[role]
+                _replace(batch, column, is_empty(batch, column), as_text(batch.columns[other]))
+            if layout.group is not None and layout.shared and len(batch.lines):
+                _share(batch, layout.group, layout.shared, above)
+            yield batch
+
+    return replace(table, batches=batches)
+
+
+def is_empty(batch: Batch, column: int) -> Bools:
+    return _fits(as_text(batch.columns[column]), rf"^\s*({NULL})?\s*$")
+
+
+def _fits(text: pa.Array, pattern: str) -> Bools:
+    values, cells = distinct(text)
+    return matches(values, pattern)[cells]
+
+
+def _replace(batch: Batch, column: int, rows: Bools, text: pa.Array | str) -> None:
+    if rows.any():
+        batch.columns[column] = pc.if_else(rows, text, as_text(batch.columns[column]))
+
+
+def _share(batch: Batch, group: int, shared: list[int], above: dict[int, str]) -> None:
+    """An empty cell takes the value above it, while the group stays the same."""
+
+    def from_above(column: int) -> pa.Array:
+        return pa.concat_arrays([pa.array([above.get(column, "")]), as_text(batch.columns[column])])
+
+    keys = from_above(group)
+    continues = as_mask(pc.equal(keys[1:], keys[:-1])) & ~is_empty(batch, group)
+    for column in shared:
+        if (open_rows := continues & is_empty(batch, column)).any():
+            sources = np.maximum.accumulate(np.where(open_rows, 0, np.arange(1, len(keys))))
+            batch.columns[column] = from_above(column).take(sources)
+    above |= {column: as_text(batch.columns[column][-1:])[0].as_py() for column in (group, *shared)}

@@ -1,0 +1,27 @@
+"""Options come first, then headers, and without headers the usual order."""
+
+from app.ingest.known.headers import FIELDS, ORDER_ROLES
+from app.ingest.matching.by_header import match_headers, name_attributes
+from app.ingest.matching.by_position import match_positions, name_known_columns
+from app.ingest.matching.columns import Columns
+
+
+def find_layout(columns: Columns) -> None:
+    table, layout, fields = columns.table, columns.layout, columns.layout.fields
+    columns.apply_options()
+    if not any(table.names):
+        name_known_columns(columns)
+    (match_headers if any(table.names) else match_positions)(columns)
+    if columns.kind == "ratings" and "user" not in fields and "order" not in fields:
+        raise columns.missing("user")
+    if "order" in fields:
+        layout.group = fields["order"]
+        layout.shared = [i for i in range(len(table.names)) if layout.use_of(i) in ("user", "timestamp")]
+    for column, role in layout.stand_ins.items():
+        table.notes.append(f"Where {table.label(fields[role])} is empty, {table.label(column)} stands in.")
+    if "attributes" in FIELDS[columns.kind]:
+        name_attributes(columns)
+    elif unread := [table.label(column) for column in columns.free() if not columns.sample.empty[column]]:
+        table.notes.append(f"Not read: {', '.join(unread)}.")
+        if columns.is_open("rating") and not fields.keys() & {*ORDER_ROLES, "event"}:
+            table.notes.append("Every row is an event. --rating-column names a column of ratings.")
