@@ -26,7 +26,10 @@ def describe_summary(summary: ImportSummary) -> str:
     }
     details = "".join(f"; {count:,} {what}" for what, count in among.items() if count)
     lines.append(f"Read {_counted(summary.rows, 'row')}: {held or 'there is nothing to do'}{details}.")
-    lines += [f"  {_printable(each.name)}: {each.rows:,}" for each in summary.event_names]
+    lines += [
+        f"  {_printable(each.name)}: {each.rows:,}, each counts as {each.counts_as}"
+        for each in summary.event_names
+    ]
     if summary.dry_run:
         lines.append(f"Dry run: nothing was stored. Would skip {summary.skipped:,}.")
     else:

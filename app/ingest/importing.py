@@ -29,7 +29,7 @@ def open_reader(
     database: Database, kind: Kind, options: ImportOptions, rejects: IO[bytes] | None = None
 ) -> Reader:
     with database.read() as connection:
-        return Reader(kind, options, read_configuration(connection).rating_scale, rejects)
+        return Reader(kind, options, read_configuration(connection), rejects)
 
 
 @contextmanager
@@ -56,7 +56,7 @@ def import_files(
         for done in reader.read(path, name):
             progress(share * (number + done) / len(paths), "checking")
     reader.finish()
-    if not reader.options.dry_run:
+    if reader.summary.rows and not reader.options.dry_run:
         progress(_STAGING, "waiting for other imports")
         with imports.import_turn(database, wait=True):
             clear_backlog(database)

@@ -9,7 +9,9 @@ from typing import IO, TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
+from app.configuration import Configuration
 from app.errors import Invalid, MedleyError, TooLarge
+from app.events import EventRules
 from app.ingest import limits
 from app.ingest.columns.catalogue import CatalogueRows
 from app.ingest.columns.filling import filled
@@ -42,19 +44,20 @@ class Reader:
         self,
         kind: Kind,
         options: ImportOptions,
-        scale: tuple[float, float] | None = None,
+        configuration: Configuration | None = None,
         rejects: IO[bytes] | None = None,
     ) -> None:
         for option in ("grid", "event"):
             if kind != "ratings" and getattr(options, option):
                 raise Invalid(f"the option --{option} applies only to ratings.", option)
         self.kind, self.options = kind, options
+        self._configuration = configuration or Configuration()
         self.summary = ImportSummary(kind=kind, dry_run=options.dry_run)
         self.rows: PairRows | CatalogueRows
         if kind in ("items", "users"):
             self.rows = CatalogueRows(options, "item" if kind == "items" else "user")
         else:
-            self.rows = PairRows(options, kind != "ratings", scale)
+            self.rows = PairRows(options, kind != "ratings", self._configuration.rating_scale)
         self._rejects = Rejects(rejects) if rejects else None
 
     def read(self, path: Path, name: str | None = None) -> Iterator[float]:
@@ -88,7 +91,7 @@ class Reader:
         elif self.kind != "ratings":
             setattr(summary, "users" if self.kind == "trust" else "items", len(rows.used("first", "second")))
         else:
-            _count_feedback(rows, summary)
+            _count_feedback(rows, summary, self._configuration.event_rules)
 
     def _describe(self, table: Table, reading: FileReading) -> Layout | None:
         """None if the table has no rows."""
@@ -139,7 +142,7 @@ class Reader:
             self._rejects.add(faults, names, place)
 
 
-def _count_feedback(rows: PairRows, summary: ImportSummary) -> None:
+def _count_feedback(rows: PairRows, summary: ImportSummary, rules: EventRules) -> None:
     summary.users, summary.items = len(rows.used("first")), len(rows.used("second"))
     summary.orders = len(rows.orders) and len(rows.used("orders"))
     events: Counter[int] = Counter()
@@ -153,7 +156,8 @@ def _count_feedback(rows: PairRows, summary: ImportSummary) -> None:
             events += Counter(dict(enumerate(np.bincount(codes).tolist())))
     names = rows.events.texts().to_pylist()
     summary.event_names = [
-        EventCount(name=names[code], rows=n) for code, n in events.most_common(_NAMED_EVENTS)
+        EventCount(name=names[code], rows=n, counts_as=rules.describe(names[code]))
+        for code, n in events.most_common(_NAMED_EVENTS)
     ]
     summary.events = events.total() + summary.zero_quantity
     summary.ratings = summary.rows - summary.skipped - summary.events

@@ -46,6 +46,8 @@ class SkippedRows(_Reply):
 class EventCount(_Reply):
     name: str
     rows: int
+    counts_as: str
+    """What such an event means under the present configuration."""
 
 
 class ImportSummary(_Reply):

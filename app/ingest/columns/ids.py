@@ -60,8 +60,9 @@ def cause_of(error: ValidationError, role: str | None = None) -> str:
 
 
 class Vocabulary:
-    def __init__(self, check: Callable[[str], str]) -> None:
-        self._check = check
+    def __init__(self, check: Callable[[str], str], is_vital: bool = True) -> None:
+        """Text that fails the `check` costs its row if it is vital, and otherwise counts as empty."""
+        self._check, self._is_vital = check, is_vital
         self._codes: dict[str, int] = {}
 
     def __len__(self) -> int:
@@ -93,6 +94,6 @@ class Vocabulary:
             except ValidationError as error:
                 codes[place] = NONE
                 refused.setdefault(cause_of(error, role), []).append(place)
-        for cause, places in refused.items():
+        for cause, places in refused.items() if self._is_vital else ():
             batch.reject(np.isin(cells, places), cause, column)
         return codes[cells]

@@ -83,7 +83,7 @@ class PairRows:
         self.seconds = self.firsts if is_graph else Vocabulary(check_id)
         self.events = Vocabulary(TypeAdapter[str](Name).validate_python)
         self.orders = Vocabulary(check_id)
-        self.attributions = Vocabulary(TypeAdapter[str](Attribution).validate_python)
+        self.attributions = Vocabulary(TypeAdapter[str](Attribution).validate_python, is_vital=False)
         self._files = 0
         try:
             self.events.code(DEFAULT_EVENT if options.event is None else options.event)

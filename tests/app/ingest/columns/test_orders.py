@@ -30,6 +30,12 @@ def test_lines_are_purchases_and_returns_with_their_money(check):
     counts = summary.users, summary.orders, summary.guests, summary.returns, summary.zero_quantity
     assert counts == (2, 4, 1, 1, 1)
     assert [(each.name, each.rows) for each in summary.event_names] == [("purchase", 2), ("return", 1)]
+    assert "undoes a purchase" in summary.event_names[1].counts_as
+
+
+def test_an_attribution_that_cannot_be_stored_does_not_cost_the_row(read):
+    rows = read(f"user,item,attribution\n1,2,abc\n1,3,{'x' * 2000}")
+    assert of(rows, "item", "attribution") == [("2", "abc"), ("3", None)]
 
 
 @pytest.mark.parametrize(
@@ -95,5 +101,5 @@ def test_the_only_column_of_dates_is_the_time_whatever_its_name(read, cell):
     assert read(f'order,user,item,Gekauft,Shipped\n1,2,3,"{cell}",2024-02-02')[0]["timestamp"] == DAY
     assert read(f'order,user,item,Placed\n1,2,3,"{cell}"')[0]["timestamp"] == DAY
     assert "timestamp" not in read("user,item,film_name\n1,2,May (2002)")[0]
-    with pytest.raises(Invalid, match="'Begun' or 'Ended'. Choose with --time-column"):
+    with pytest.raises(Invalid, match=r"'Begun' or 'Ended'\. Choose with --time-column"):
         read(f'user,item,Begun,Ended\n1,2,"{cell}","{cell}"')
