@@ -16,13 +16,16 @@ from app.db.reads.snapshot import read_snapshot
 from app.db.writes.ratings import merge_ratings
 from app.records import SECOND
 from app.service import Service
-from app.versions.gate import measure_gains, objection
-from benchmarks.datasets import load
+from app.training.gate.comparison import Reference, lost_signal
+from app.training.gate.gains import measure_gains
+from app.training.gate.served import Measured
+from benchmarks.datasets import Rows, load
 from benchmarks.generator import generate
 from benchmarks.harness import show, timed
 from benchmarks.instance import instance
+from benchmarks.orders import SHOPS, load_shop
 from models.base import Run
-from models.training.fits import first_fit
+from models.training.fits import first_fit, second_fit
 from models.training.plan import Plan
 from models.training.splits import split
 from tests.support.databases import PostgresServer, find_postgres, settings_for
@@ -78,25 +81,41 @@ def first_model():
         show("ml-100k: `medley train`", timed(medley.run, "train")[0], unit=" s")
 
 
-def _gains(rows):
-    trial = first_fit(split(rows.observations(), Plan()), None, Run())
-    return measure_gains(trial.validation, trial.hybrid.learned)
+class _Retrain:
+    """Both fits on some rows, and what the gate says to them."""
+
+    def __init__(self, rows, live=None):
+        observations = rows.observations()
+        fit = first_fit(split(observations, Plan()), None, Run())
+        plan, gains = fit.resolved(Plan()), measure_gains(fit.validation, fit.hybrid.learned)
+        known = np.bincount(rows.users, minlength=observations.n_users) > 1
+        self.reference = Reference(gains, plan.evaluation, lambda: known)
+        served = second_fit(observations, plan, fit.hybrid.learned, Run())
+        self.objection = Measured.of(fit, has_default_members=True).fault_of(*served, str) or (
+            live and lost_signal(gains, live.reference, observations, plan, Run())
+        )
+
+
+def _purchases(name):
+    lines = load_shop(name).earlier
+    (users, user_ids), (items, item_ids) = lines.user.factorize(), lines.item.factorize()
+    times = lines.time.to_numpy("datetime64[s]").astype(float)
+    return Rows(users, items, np.full(len(lines), np.nan), times, user_ids, item_ids)
 
 
 def gate():
-    """Retrain as real data arrives, which the gate should let through, and then on its values shuffled."""
-    for name in ("ml-100k", "movietweetings"):
-        rows = load(name)
-        by_time, live, held = np.argsort(rows.times, kind="stable"), {}, 0
+    """Retrain as real data arrives, which the gate should let through, and then on shuffled data."""
+    for name in ("ml-100k", "movietweetings", "online-retail"):
+        rows, column = (_purchases(name), "items") if name in SHOPS else (load(name), "values")
+        by_time, live, held = np.argsort(rows.times, kind="stable"), None, 0
         for share in np.linspace(0.2, 1, 9):
-            gains = _gains(rows.take(by_time[: int(share * len(by_time))]))
-            if objection(gains, live):
-                held += 1
-            else:
-                live = gains
-        show(f"{name}: sound retrains held back, of 8", held, at_most=0)
-        poisoned = _gains(rows._replace(values=np.random.default_rng(0).permutation(rows.values)))
-        show(f"{name}: shuffled ratings held back, of 1", bool(objection(poisoned, live)), at_least=1)
+            new = _Retrain(rows.take(by_time[: int(share * len(by_time))]), live)
+            held, live = (held + 1, live) if new.objection else (held, new)
+        show(f"{name}: sound versions held back, of 9", held, at_most=0)
+        shuffled = rows._replace(**{column: np.random.default_rng(0).permutation(getattr(rows, column))})
+        show(
+            f"{name}: shuffled {column} held back, of 1", bool(_Retrain(shuffled, live).objection), at_least=1
+        )
 
 
 PARTS = [reading, first_model, gate]

@@ -1,6 +1,7 @@
 """What keeps an unattended service sound: noticing a lost version, and deleting what must not be kept."""
 
 import time
+from contextlib import ExitStack
 
 import structlog
 
@@ -8,7 +9,7 @@ from app.db.control import jobs, versions
 from app.db.control.state import read_state
 from app.service import Service
 from app.versions.retention import drop_versions
-from app.versions.schedule import TrainingStatus
+from app.versions.status import TrainingStatus
 from app.versions.store import VersionUnreadable, open_store
 
 JOBS_KEPT = 200  # of each kind
@@ -29,9 +30,11 @@ class Maintenance:
 
     def step(self, now: float | None = None) -> None:
         now = now or time.time()
-        self._purge_files(now)
-        drop_versions(self._service, now)
-        self._check_live_version()
+        # A step that keeps failing must not hold up the others. They run from the last to the first.
+        with ExitStack() as steps:
+            steps.callback(self._check_live_version)
+            steps.callback(drop_versions, self._service, now)
+            steps.callback(self._purge_files, now)
 
     def _check_live_version(self) -> None:
         """Read it whole whenever its files change. One that is marked unreadable gets retrained."""

@@ -15,10 +15,13 @@ from app.versions.schedule import request_training
 
 
 def train_now(
-    service: Service, tune_seconds: float = 0.0, watch: Callable[[Job], None] = lambda job: None
+    service: Service,
+    tune_seconds: float = 0.0,
+    watch: Callable[[Job], None] = lambda job: None,
+    force: bool = False,
 ) -> Job:
-    """Queue a run and take it, unless a trainer is first. Returns the job once it has succeeded."""
-    job = request_training(service.database, tune_seconds)
+    """Queue a run and take it, unless a trainer is first. Returns the job once its version is live."""
+    job = request_training(service.database, tune_seconds, force=force)
     quiet = not os.environ.get("MEDLEY_TRACEBACK")
     try:
         with closing(Runner(service, "fits", threading.Event(), quiet)) as runner:
@@ -34,4 +37,9 @@ def train_now(
         raise
     if job.status != "succeeded":
         raise MedleyError(job.error or "The training was cancelled.")
+    if job.result and not job.result["active"]:
+        raise MedleyError(
+            f"Version {job.result['version']} is held back. {job.result['reason']} "
+            "`medley train --force` trains one that goes live."
+        )
     return job

@@ -8,6 +8,7 @@ import structlog
 
 from app.db.control.jobs import Job
 from app.errors import MedleyError
+from app.jobs.heartbeat import Heartbeat
 from app.jobs.maintenance import Maintenance
 from app.jobs.runner import POLL_SECONDS, Runner
 from app.service import Service
@@ -28,15 +29,25 @@ def run_trainer(service: Service) -> Iterator[None]:
     stop = threading.Event()
     fits, imports = Runner(service, "fits", stop), Runner(service, "imports", stop)
     scheduler, maintenance = Scheduler(service.database), Maintenance(service)
+    # The other duties may rightly spend minutes in one call.
+    heartbeat = Heartbeat(service.settings.data_dir, {"schedule", "fits"})
+
+    def schedule() -> None:
+        _log(scheduler.step())
+        heartbeat.beat("schedule")
+
+    def run_fits() -> None:
+        _log(fits.step(watch=lambda job: heartbeat.beat("fits")))
+        heartbeat.beat("fits")
 
     def run_imports() -> None:
         _log(imports.step())
         service.finish_imports()
 
     duties = (
-        (lambda: _log(scheduler.step()), _SCHEDULE_SECONDS),
+        (schedule, _SCHEDULE_SECONDS),
         (maintenance.step, _SHARED_UPKEEP_SECONDS if service.settings.versions_url else _UPKEEP_SECONDS),
-        (lambda: _log(fits.step()), POLL_SECONDS),
+        (run_fits, POLL_SECONDS),
         (run_imports, POLL_SECONDS),
     )
     threads = [threading.Thread(target=_repeat, args=(*duty, stop), daemon=True) for duty in duties]
@@ -51,6 +62,7 @@ def run_trainer(service: Service) -> Iterator[None]:
             thread.join(_SHUTDOWN_SECONDS)
         fits.close()
         imports.close()
+        heartbeat.close()
 
 
 def _repeat(duty: Callable[[], None], seconds: float, stop: threading.Event) -> None:

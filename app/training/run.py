@@ -1,20 +1,26 @@
 """The training job: a snapshot, two fits, and a new version."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from app.db.control.imports import merge_pending
-from app.db.control.jobs import Job, Progress
+from app.db.control.jobs import Job, Progress, read_job
 from app.db.control.versions import VersionRow
 from app.db.reads.snapshot import Snapshot, read_snapshot
-from app.errors import Conflict
+from app.errors import Conflict, Unavailable
+from app.item_table import ItemTable
 from app.service import Service
 from app.training.cluster import open_mapper
-from app.versions import gate
-from app.versions.activation import publish
+from app.training.gate.comparison import lost_signal
+from app.training.gate.gains import Gains, measure_gains
+from app.training.gate.reference import read_reference
+from app.training.gate.served import Measured, require_finite
+from app.versions.activation import Objections, is_chosen, publish
 from app.versions.retention import drop_versions
-from app.versions.schedule import fingerprint
+from app.versions.status import TrainingStatus, fingerprint
 from app.versions.store import Version, new_name, open_store
 from models.base import Run
 from models.content import Content
@@ -35,6 +41,7 @@ class _Choices:
     learned: Blends
     validation: Validation
     report: Report
+    measured: Measured
 
 
 def run_training(service: Service, job: Job, progress: Progress) -> dict[str, Any]:
@@ -43,9 +50,12 @@ def run_training(service: Service, job: Job, progress: Progress) -> dict[str, An
     observations, state = snapshot.observations, snapshot.state
     with open_mapper(service.settings) as mapper:
         choices = _choose(snapshot, job.parameters["tune_seconds"], progress, mapper)
+        gains = measure_gains(choices.validation, choices.learned)
+        to_data = _compare(service, job, snapshot, choices.plan, gains, progress, mapper)
         run = _stage(progress, "fitting on all rows", 0.6, 0.95)
         hybrid, profiles = second_fit(observations, choices.plan, choices.learned, run, mapper)
-    gate.require_finite(hybrid, profiles)
+    require_finite(hybrid, profiles)
+    to_fit = choices.measured.fault_of(hybrid, profiles, partial(_item_id, snapshot.items))
 
     progress(0.95, "saving")
     version = Version(
@@ -83,17 +93,20 @@ def run_training(service: Service, job: Job, progress: Progress) -> dict[str, An
             "seconds": round(time.monotonic() - started, 2),
             "bytes": size,
         },
-        gains=gate.measure_gains(choices.validation, choices.learned),
+        gains=gains,
         created_at=time.time(),
     )
     spec = hybrid.spec
-    read_as: dict[str, Any] = {"feedback": spec.feedback}
+    read_as: dict[str, Any] = {"feedback": spec.feedback, "implicit_values": spec.implicit_values}
     if spec.feedback == "ratings":
         scale = (spec.low, spec.high) if spec.low < spec.high else None
         read_as |= {"rating_scale": scale, "liked_from": spec.liked_from}
     plan = choices.plan.model_copy(update=read_as).model_dump(mode="json")
-    result = publish(service.database, job, row, plan, report.model_dump(mode="json"))
-    drop_versions(service, time.time())
+    result = publish(
+        service.database, job, row, plan, report.model_dump(mode="json"), Objections(to_data, to_fit)
+    )
+    with suppress(Unavailable):  # the trainer's upkeep reports it, and tries again
+        drop_versions(service, time.time())
     return result
 
 
@@ -120,9 +133,34 @@ def _choose(snapshot: Snapshot, tune_seconds: float, progress: Progress, mapper:
         from models.training.tuning import tune
 
         trial = tune(trial, plan.models, tune_seconds, _stage(progress, "tuning", fitted, 0.5), mapper)
-    gate.require_finite(trial.hybrid, trial.split.train.profiles)
+    require_finite(trial.hybrid, trial.split.train.profiles)
     report = build_report(trial, _stage(progress, "measuring", 0.5, 0.6)).with_item_keys(snapshot.items.keys)
-    return _Choices(trial.resolved(plan), trial.hybrid.learned, trial.validation, report)
+    measured = Measured.of(trial, has_default_members=plan.models is None)
+    return _Choices(trial.resolved(plan), trial.hybrid.learned, trial.validation, report, measured)
+
+
+def _compare(
+    service: Service,
+    job: Job,
+    snapshot: Snapshot,
+    plan: Plan,
+    gains: Gains,
+    progress: Progress,
+    mapper: Mapper,
+) -> str | None:
+    """What speaks against the data, unless a person has chosen to train on it."""
+    with service.database.snapshot() as connection:
+        job, status = read_job(connection, job.id), TrainingStatus.read(connection)
+    live = read_reference(service, snapshot)
+    if live is None or is_chosen(job, status, fingerprint(snapshot.state.configuration)):
+        return None
+    run = _stage(progress, "comparing", 0.6, 0.6)
+    return lost_signal(gains, live, snapshot.observations, plan, run, mapper)
+
+
+def _item_id(items: ItemTable, row: int) -> str:
+    record = items.record(int(items.keys[row]))
+    return record.id if record else str(row)
 
 
 def _stage(progress: Progress, name: str, start: float, stop: float) -> Run:

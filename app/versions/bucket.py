@@ -52,6 +52,11 @@ class Bucket:
     def delete(self, name: str) -> None:
         with _reaching(), suppress(FileNotFoundError):
             self._files.rm(f"{self._base}/{name}", recursive=True)
+        # S3 reports the keys that it refuses in a successful reply, which s3fs passes over.
+        if left := self._list(f"{self._base}/{name}"):
+            raise Unavailable(
+                f"The shared storage refused to delete {left[0]['name']}. Check its permissions."
+            )
 
     def _list(self, path: str) -> list[dict[str, Any]]:
         with _reaching(), suppress(FileNotFoundError):

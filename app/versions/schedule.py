@@ -1,33 +1,29 @@
 """When to train: on request, or by itself when there is a reason."""
 
-import hashlib
 import time
-from dataclasses import dataclass
 from itertools import takewhile
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any
 
-import orjson
 from pydantic import ConfigDict, Field
 
-from app.configuration import Configuration
-from app.db.control import jobs, versions
+from app.db.control import jobs
 from app.db.control.jobs import Job
-from app.db.control.state import State, read_state
-from app.db.control.versions import Trigger, VersionRow
-from app.db.core.database import Connection, Database
+from app.db.control.state import State
+from app.db.control.versions import Trigger
+from app.db.core.database import Database
 from app.db.counters import feedback_totals
+from app.errors import Conflict
+from app.versions.status import TrainingStatus, fingerprint
 from models.strict import Strict
-from models.training.plan import Plan
-
-Retraining = Literal["automatic", "paused", "disabled"]
 
 MAX_TUNE_SECONDS = 86_400
 # A burst of writes gives one job: it is queued once they pause, or have gone on for long.
 QUIET_SECONDS = 1.0
 _LONGEST_BURST_SECONDS = 30.0
-# The wait after a failure doubles from 5 seconds, up to about 10 minutes.
+# The wait doubles with each failure among the runs that are read, up to about 10 minutes.
 _FIRST_RETRY_SECONDS = 5.0
-_MOST_DOUBLINGS = 7
+# Erasures gather for this share of their time limit. The rest is for training, and for a person to step in.
+_GATHERING_SHARE = 0.5
 
 
 class TrainRequest(Strict):
@@ -35,109 +31,32 @@ class TrainRequest(Strict):
 
     tune_seconds: Annotated[float, Field(strict=True, ge=0, le=MAX_TUNE_SECONDS)] | None = None
     """First spend about this long searching for better parameters."""
+    unless_held_back: bool = False
+    """If the newest version was held back, queue nothing and answer 409 with the reason."""
+    force: bool = False
+    """Go live even if the fit on all rows fails its checks."""
 
 
-def fingerprint(configuration: Configuration) -> str:
-    """Changes with the keys that matter to training."""
-    keys = configuration.model_dump(mode="json", include={*Plan.model_fields, "events"})
-    return hashlib.sha256(orjson.dumps(keys, option=orjson.OPT_SORT_KEYS)).hexdigest()
-
-
-def request_training(database: Database, tune_seconds: float = 0.0) -> Job:
-    """Queue a run that goes live unless it is broken, or join one that will give the same version."""
+def request_training(
+    database: Database, tune_seconds: float = 0.0, *, unless_held_back: bool = False, force: bool = False
+) -> Job:
+    """Queue a run that is not compared with the live version, or join one that will give the same version."""
     with database.write() as connection:
-        wanted = _parameters(read_state(connection), "request", tune_seconds)
-        for job in jobs.list_jobs(connection, 1, "train"):
+        status = TrainingStatus.read(connection)
+        wanted = _parameters(status.state, "request", tune_seconds)
+        asked: dict[str, Any] = {"force": force}
+        if held := status.held_back:
+            asked["warning"] = f"Version {held.name}, the last one trained, was held back. {held.reason}"
+            if unless_held_back:
+                raise Conflict(asked["warning"], "unless_held_back")
+        for job in status.runs[:1]:
             if job.status == "queued":
-                longest = max(tune_seconds, job.parameters["tune_seconds"])
-                return jobs.set_parameters(connection, job, wanted | {"tune_seconds": longest})
-            if job.status == "running" and job.parameters | {"trigger": "request"} == wanted:
-                return jobs.set_parameters(connection, job, wanted)
-        return jobs.enqueue(connection, "train", wanted)
-
-
-@dataclass(frozen=True)
-class TrainingStatus:
-    """What the rules for retraining go by."""
-
-    state: State
-    versions: list[VersionRow]  # newest first
-    live: VersionRow | None
-    newest: VersionRow | None  # readable, whether live or not
-    erased_since_newest: bool
-    runs: list[Job]  # the latest training jobs, newest first
-
-    @classmethod
-    def read(cls, connection: Connection) -> Self:
-        state, rows = read_state(connection), versions.list_versions(connection)
-        newest = next((row for row in rows if row.status != "unreadable"), None)
-        return cls(
-            state,
-            rows,
-            next((row for row in rows if row.name == state.active_version), None),
-            newest,
-            newest is not None and versions.first_erasure_since(connection, newest) is not None,
-            jobs.list_jobs(connection, _MOST_DOUBLINGS + 1, "train"),
-        )
-
-    @property
-    def is_training(self) -> bool:
-        return any(job.status in jobs.UNFINISHED for job in self.runs)
-
-    @property
-    def retraining(self) -> Retraining:
-        if not self.state.configuration.retrain.enabled:
-            return "disabled"
-        return "paused" if self.live and self.live.rolled_back_to else "automatic"
-
-    @property
-    def changed_rows(self) -> int:
-        """Since the newest version, so that data which was held back once is not trained on again."""
-        return self.state.changed_rows - (self.newest.changed_rows if self.newest else 0)
-
-    def due(self, now: float) -> Trigger | None:
-        """The reason to start a run now."""
-        trigger = None if self.is_training else self._reason(now)
-        if trigger and self.runs and now - (self.runs[0].finished_at or now) < self._rest(trigger):
-            return None
-        return trigger
-
-    def _reason(self, now: float) -> Trigger | None:
-        retrain, newest = self.state.configuration.retrain, self.newest
-        if self.live is None:
-            return "no_model"
-        if self.live.status == "unreadable" or newest is None:
-            return "repair"
-        if retrain.enabled and newest.fingerprint != fingerprint(self.state.configuration):
-            return "configuration"
-        if self.erased_since_newest:
-            return "erasure"
-        if self.retraining != "automatic" or not self.changed_rows:
-            return None
-        is_much = self.changed_rows >= retrain.changed_share * newest.summary["rows"]
-        return "changes" if is_much or now - newest.created_at >= retrain.max_age_seconds else None
-
-    def _rest(self, trigger: Trigger) -> float:
-        """How long to wait after the last run."""
-        last = self.runs[0]
-        present = _parameters(self.state, trigger)
-        if last.parameters["fingerprint"] != present["fingerprint"]:
-            return 0.0
-        failed = last.status != "succeeded"
-        if failed and not last.transient and last.parameters["changed_rows"] == present["changed_rows"]:
-            tried = last.parameters["trigger"]
-            if tried == trigger or (tried == "request" and trigger != "repair"):
-                return float("inf")  # it would only end the same way
-        # A version that is lost again after each repair is a kind of failure too.
-        setbacks = len(list(takewhile(lambda job: _is_setback(job, trigger), self.runs)))
-        waits = [_FIRST_RETRY_SECONDS * 2 ** (setbacks - 1) if setbacks else 0.0]
-        if failed or trigger in ("erasure", "changes"):
-            # Unasked, the trainer works at most half of the time.
-            waits.append((last.finished_at or 0) - (last.started_at or last.finished_at or 0))
-        # Data that has doubled need not wait: the first version may have caught only the start of a load.
-        if trigger == "changes" and self.newest and self.changed_rows < self.newest.summary["rows"]:
-            waits.append(self.state.configuration.retrain.min_interval_seconds)
-        return max(waits)
+                wanted["tune_seconds"] = max(tune_seconds, job.parameters["tune_seconds"])
+            is_same = all(job.parameters[key] == wanted[key] for key in wanted.keys() - {"trigger"})
+            if job.status == "queued" or (job.status == "running" and is_same):
+                asked["force"] |= job.parameters.get("force", False)
+                return jobs.set_parameters(connection, job, wanted | asked)
+        return jobs.enqueue(connection, "train", wanted | asked)
 
 
 class Scheduler:
@@ -152,9 +71,9 @@ class Scheduler:
     def step(self, now: float | None = None) -> Job | None:
         now = now or time.time()
         with self._database.snapshot() as connection:
-            situation = TrainingStatus.read(connection)
-            is_due = situation.due(now) and any(feedback_totals(connection))
-        marks = _parameters(situation.state, "changes")
+            status = TrainingStatus.read(connection)
+            is_due = due(status, now) and any(feedback_totals(connection))
+        marks = _parameters(status.state, "changes")
         if self._seen not in (None, marks):
             self._changed_at = now
         self._seen = marks
@@ -164,11 +83,62 @@ class Scheduler:
         if now - self._changed_at < QUIET_SECONDS and now - self._due_since < _LONGEST_BURST_SECONDS:
             return None
         with self._database.write() as connection:
-            situation = TrainingStatus.read(connection)
-            trigger = situation.due(now)
-            return (
-                jobs.enqueue(connection, "train", _parameters(situation.state, trigger)) if trigger else None
-            )
+            status = TrainingStatus.read(connection)
+            trigger = due(status, now)
+            return jobs.enqueue(connection, "train", _parameters(status.state, trigger)) if trigger else None
+
+
+def due(status: TrainingStatus, now: float) -> Trigger | None:
+    """The reason to start a run now."""
+    trigger = None if status.is_training else _reason(status, now)
+    if trigger and status.runs and now - (status.runs[0].finished_at or now) < _rest(status, trigger):
+        return None
+    return trigger
+
+
+def _reason(status: TrainingStatus, now: float) -> Trigger | None:
+    retrain, live, newest, held = (
+        status.state.configuration.retrain,
+        status.live,
+        status.newest,
+        status.held_back,
+    )
+    # Data that was held back would only be held back again.
+    if live is None and not held:
+        return "no_model"
+    if newest is None or (live and live.status == "unreadable" and not (held and held.trigger == "repair")):
+        return "repair"
+    if status.is_new_configuration(fingerprint(status.state.configuration)):
+        return "configuration"
+    erasure = status.erasure_since_newest
+    if erasure and now >= erasure + _GATHERING_SHARE * retrain.erasure_seconds:
+        return "erasure"
+    if status.retraining != "automatic" or not status.changed_rows:
+        return None
+    is_much = status.changed_rows >= retrain.changed_share * newest.summary["rows"]
+    return "changes" if is_much or now - newest.created_at >= retrain.max_age_seconds else None
+
+
+def _rest(status: TrainingStatus, trigger: Trigger) -> float:
+    """How long to wait after the last run."""
+    last, present = status.runs[0], _parameters(status.state, trigger)
+    if last.parameters["fingerprint"] != present["fingerprint"]:
+        return 0.0
+    failed = last.status != "succeeded"
+    if failed and not last.transient and last.parameters["changed_rows"] == present["changed_rows"]:
+        tried = last.parameters["trigger"]
+        if tried == trigger or (tried == "request" and trigger not in ("repair", "erasure")):
+            return float("inf")  # it would only end the same way
+    # A version that is lost again after each repair is a kind of failure too.
+    setbacks = len(list(takewhile(lambda job: _is_setback(job, trigger), status.runs)))
+    waits = [_FIRST_RETRY_SECONDS * 2 ** (setbacks - 1) if setbacks else 0.0]
+    if failed or trigger in ("erasure", "changes"):
+        # Unasked, the trainer works at most half of the time.
+        waits.append((last.finished_at or 0) - (last.started_at or last.finished_at or 0))
+    # Data that has doubled need not wait: the first version may have caught only the start of a load.
+    if trigger == "changes" and status.newest and status.changed_rows < status.newest.summary["rows"]:
+        waits.append(status.state.configuration.retrain.min_interval_seconds)
+    return max(waits)
 
 
 def _parameters(state: State, trigger: Trigger, tune_seconds: float = 0.0) -> dict[str, Any]:

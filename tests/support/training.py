@@ -9,7 +9,8 @@ from app.db.control.config import patch_configuration
 from app.db.writes.feedback import write_feedback
 from app.jobs.handlers import execute
 from app.records import FeedbackRow
-from app.versions.schedule import Scheduler, TrainingStatus, request_training
+from app.versions.schedule import Scheduler, request_training
+from app.versions.status import TrainingStatus
 from tests.support.planted import planted
 
 QUICK_MEMBERS = {"bias": {"kind": "bias"}, "cf": {"kind": "user_knn"}}
@@ -74,3 +75,12 @@ def retrain(service, after=0):
 def expire_leases(database):
     with database.write() as connection:
         connection.execute(jobs.jobs.update().where(jobs.jobs.c.lane.is_not(None)).values(lease_until=0))
+
+
+def buy(service, users, items, times):
+    """Write purchases, from arrays of numbers and Unix seconds."""
+    rows = zip(users.tolist(), items.tolist(), np.asarray(times, np.int64).tolist(), strict=True)
+    with service.database.write() as connection:
+        write_feedback(
+            connection, [FeedbackRow(user=u, item=i, event="purchase", timestamp=t) for u, i, t in rows]
+        )

@@ -64,6 +64,10 @@ class _Stored(Collector):
             return
         yield Gauge("medley_ratings", "Stored ratings.", gauges.ratings)
         yield Gauge("medley_events", "Stored events.", gauges.events)
+        live = gauges.version is not None and gauges.version.status == "ready"
+        yield Gauge("medley_model_live", "Whether a readable version is live.", live)
+        yield Gauge("medley_model_held_back", "Whether the newest version was held back.", gauges.held_back)
+        yield Gauge("medley_versions_undeleted", "Deleted versions whose files remain.", gauges.undeleted)
         if gauges.version:
             age = time.time() - gauges.version.created_at
             yield Gauge("medley_model_age_seconds", "Time since the active version was trained.", age)

@@ -17,6 +17,9 @@ def train(
     tune_seconds: Annotated[
         float, typer.Option(help="First spend about this long searching for better parameters.")
     ] = 0,
+    force: Annotated[
+        bool, typer.Option("--force", help="Go live even if the fit on all rows fails its checks.")
+    ] = False,
 ) -> None:
     """Train and activate a version, with or without a running server."""
     from app.cli.progress import progress_bar
@@ -39,8 +42,11 @@ def train(
 
     with Service.open() as service:
         with progress_bar() as show:
-            result = train_now(service, tune_seconds, watch).result or {}
+            job = train_now(service, tune_seconds, watch, force)
         print_report(live_report(service.database), brief=True)
+    result = job.result or {}
+    for warning in filter(None, (job.parameters.get("warning"), result.get("warning"))):
+        typer.echo(f"Warning: {warning}", err=True)
     typer.echo(
         f"\nVersion {result['version']} is live, trained on {result['rows']:,} rows in "
         f"{result['seconds']:.1f} s. `medley evaluate` prints the whole report."
@@ -48,8 +54,21 @@ def train(
 
 
 @commands.command()
-def trainer() -> None:
+def trainer(
+    check: Annotated[
+        bool,
+        typer.Option("--check", help="Start nothing, and fail unless a trainer on this host is at work."),
+    ] = False,
+) -> None:
     """Run the trainer alone: it runs jobs, and retrains when there is a reason."""
+    if check:
+        from app.jobs.heartbeat import is_trainer_alive
+        from app.settings import Settings
+
+        if not is_trainer_alive(Settings().data_dir):
+            sys.exit("No trainer on this host is at work. Its log has the cause, if one is running.")
+        return
+
     from app.cli.children import PARENT_VARIABLE, follow_parent
     from app.jobs.trainer import run_trainer
     from app.logs import configure_logs

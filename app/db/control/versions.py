@@ -32,7 +32,7 @@ class VersionRow:
     job_id: int
     trigger: Trigger
     status: Status
-    reason: str | None  # why it has this status, or went live in spite of the gate
+    reason: str | None  # why it has this status, or what to know about it
     fingerprint: str  # of the configuration that it was trained with
     revision: int  # this and the next two: the state's counters at its snapshot
     changed_rows: int
@@ -44,7 +44,14 @@ class VersionRow:
     rolled_back_to: bool = False
 
 
-_READ = select(*(versions.c[field.name] for field in fields(VersionRow)))
+# A version that is no longer listed stays on record until its folder is gone. If it was live and has no
+# successor it stays after that too, so that the gate has something to compare with.
+_DELETING, _DELETED = "deleting", "deleted"
+_IS_LISTED = versions.c.status.not_in((_DELETING, _DELETED))
+_READ_ALL = select(*(versions.c[field.name] for field in fields(VersionRow)))
+_READ = _READ_ALL.where(_IS_LISTED)
+_WITHDRAWN = "It held the rows of an erased user."
+_IS_WITHDRAWN = ~_IS_LISTED & (versions.c.reason == _WITHDRAWN)
 
 
 def add_version(connection: Connection, row: VersionRow, plan: Any, report: Any) -> None:
@@ -66,11 +73,12 @@ def read_plan(connection: Connection, name: str) -> dict[str, Any]:
 
 
 def read_report(connection: Connection, name: str) -> dict[str, Any]:
-    return dict(_one(connection, select(versions.c.report), name).report)
+    return dict(_one(connection, select(versions.c.report).where(_IS_LISTED), name).report)
 
 
 def set_status(connection: Connection, name: str, status: Status, reason: str | None) -> None:
-    connection.execute(update(versions).where(versions.c.name == name).values(status=status, reason=reason))
+    listed = update(versions).where(versions.c.name == name, _IS_LISTED)
+    connection.execute(listed.values(status=status, reason=reason))
 
 
 def set_live(
@@ -83,13 +91,41 @@ def set_live(
         "rolled_back_to": rolled_back_to,
     }
     connection.execute(update(versions).where(versions.c.name == name).values(live))
+    connection.execute(delete(versions).where(versions.c.status == _DELETED))
+    connection.execute(update(versions).where(_IS_WITHDRAWN).values(reason=None))
     state.set_active_version(connection, name)
 
 
-def delete_versions(connection: Connection, names: list[str]) -> None:
-    connection.execute(delete(versions).where(versions.c.name.in_(names)))
-    if state.read_state(connection).active_version in names:
+def unlist_versions(connection: Connection, names: list[str]) -> None:
+    """The first step of deleting them. Without the live one, lists are fallbacks."""
+    active = state.read_state(connection).active_version
+    for name in names:
+        gone: dict[str, Any] = {
+            "status": _DELETING,
+            "report": {},
+            "reason": _WITHDRAWN if name == active else None,
+        }
+        connection.execute(update(versions).where(versions.c.name == name).values(gone))
+    if active in names:
         state.set_active_version(connection, None)
+
+
+def undeleted_versions(connection: Connection) -> list[str]:
+    """Those that are no longer listed, and whose folders may remain."""
+    return list(connection.scalars(select(versions.c.name).where(versions.c.status == _DELETING)))
+
+
+def forget_version(connection: Connection, name: str) -> None:
+    """The last step of deleting it, once its folder is gone."""
+    unlisted = (versions.c.name == name) & ~_IS_LISTED
+    connection.execute(update(versions).where(unlisted).values(status=_DELETED))
+    connection.execute(delete(versions).where(unlisted, versions.c.reason.is_(None)))
+
+
+def withdrawn_version(connection: Connection) -> VersionRow | None:
+    """The version that was live when an erasure deleted it, until another goes live."""
+    row = connection.execute(_READ_ALL.where(_IS_WITHDRAWN)).first()
+    return VersionRow(*row) if row else None
 
 
 def first_erasure_since(connection: Connection, row: VersionRow) -> float | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, func, select
 
 from app.db.control.state import read_state
-from app.db.control.versions import VersionRow, read_version
+from app.db.control.versions import VersionRow, list_versions, undeleted_versions
 from app.db.counters import feedback_totals
 from app.db.tables import jobs
 
@@ -24,16 +24,20 @@ class Gauges:
     ratings: int
     events: int
     version: VersionRow | None  # the active one
+    held_back: bool  # whether the newest version is
+    undeleted: int  # versions whose folders should be gone
     jobs: list[JobGroup]
 
 
 def read_gauges(connection: Connection) -> Gauges:
     """Needs a `Database.snapshot` connection, or the active version could go between two reads."""
-    active = read_state(connection).active_version
+    active, rows = read_state(connection).active_version, list_versions(connection)
     group = (jobs.c.kind, jobs.c.status)
     groups = select(*group, func.count(), func.min(jobs.c.created_at), func.max(jobs.c.finished_at))
     return Gauges(
         *feedback_totals(connection),
-        version=read_version(connection, active) if active else None,
+        version=next((row for row in rows if row.name == active), None),
+        held_back=any(row.status == "held_back" for row in rows[:1]),
+        undeleted=len(undeleted_versions(connection)),
         jobs=[JobGroup(*row) for row in connection.execute(groups.group_by(*group))],
     )

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import closing
 
 import psutil
@@ -12,6 +13,7 @@ import pytest
 
 from app.db.control import jobs
 from app.ingest.options import ImportOptions
+from app.jobs import heartbeat
 from app.jobs.imports import queue_import
 from app.jobs.maintenance import Maintenance
 from app.jobs.runner import Runner
@@ -123,6 +125,33 @@ def test_serve_trains_by_itself_and_the_command_works_beside_it(embedded):
         assert f"Version {live} is live" in done.stdout
         wait_for(lambda: server.client.get("/recommend/1").json()["model_version"] == live)
     assert [job.status for job in situation(embedded).runs] == ["succeeded"] * 2
+
+
+def test_the_heartbeat_needs_every_duty(tmp_path, monkeypatch):
+    beating = heartbeat.Heartbeat(tmp_path, {"a", "b"})
+    beating.beat("a")
+    assert not heartbeat.is_trainer_alive(tmp_path)
+    beating.beat("b")
+    assert heartbeat.is_trainer_alive(tmp_path)
+    later = time.time() + heartbeat.SILENT_SECONDS + 1
+    monkeypatch.setattr(heartbeat.time, "time", lambda: later)
+    beating.beat("a")
+    assert not heartbeat.is_trainer_alive(tmp_path)
+
+
+@pytest.mark.slow
+def test_the_health_check_passes_only_while_a_trainer_is_at_work(sqlite_settings):
+    def check():
+        command = [*MEDLEY, "trainer", "--check"]
+        return subprocess.run(command, env=sqlite_settings.environment(), capture_output=True).returncode
+
+    assert check() == 1
+    with running(sqlite_settings, "trainer") as trainer:
+        wait_for(lambda: heartbeat.is_trainer_alive(sqlite_settings.data_dir))
+        assert check() == 0
+        trainer.process.kill()
+        trainer.process.wait()
+        assert check() == 1
 
 
 def test_the_command_fails_in_one_line_without_feedback(embedded):

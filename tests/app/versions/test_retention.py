@@ -2,14 +2,14 @@ import time
 
 import pytest
 
-from app.db.control import jobs
+from app.db.control import jobs, versions
 from app.db.writes.removal import erase_user
 from app.jobs.maintenance import Maintenance
 from app.versions.activation import activate
 from app.versions.schedule import Scheduler
 from tests.support.training import configure, plant, rate, retrain, situation, train
 
-HOUR, PAST_THE_DEADLINE = 3600, 86_401
+HOUR, HALF_WAY, PAST_THE_DEADLINE = 3600, 43_201, 86_401
 
 
 def erase(service, user="5"):
@@ -36,38 +36,69 @@ def test_versions_are_limited_and_held_back_ones_do_not_crowd_out_good_ones(trai
     assert kept(trained) == [held, good[2], good[1]]
 
 
-def test_an_erasure_retrains_and_the_old_version_goes_at_the_deadline(service):
+def test_erasures_share_one_retrain_and_the_rollback_target_stays_until_the_deadline(service):
     plant(service)
-    old = train(service).result["version"]
-    erase(service)
-    job = retrain(service, after=HOUR)
-    assert (job.parameters["trigger"], job.result["users"], job.result["active"]) == ("erasure", 299, True)
+    configure(service, retrain={"versions_kept": 2})
+    older, old = (train(service).result["version"] for _ in range(2))
+    for user in "12345":
+        erase(service, user)
+        assert retrain(service, after=HOUR) is None
+    job = retrain(service, after=HALF_WAY)
+    assert (job.parameters["trigger"], job.result["users"], job.result["active"]) == ("erasure", 295, True)
     assert retrain(service, after=48 * HOUR) is None
-    assert kept(service, after=HOUR) == [job.result["version"], old]
+    assert kept(service, after=HALF_WAY) == [job.result["version"], old, older]
     assert kept(service, after=PAST_THE_DEADLINE) == [job.result["version"]]
 
 
-@pytest.mark.parametrize("obstacle", ["disabled", "held back", "rolled back"])
-def test_nothing_keeps_an_erased_users_version_past_the_deadline(trained, obstacle):
-    old = situation(trained).live.name
-    if obstacle == "disabled":
-        configure(trained, retrain={"enabled": False})
-    elif obstacle == "held back":
-        plant(trained, shuffled=True)
-    else:
-        train(trained)
-        activate(trained, old)
+def test_an_erasure_retrains_also_with_retraining_off(trained):
+    configure(trained, retrain={"enabled": False})
     erase(trained)
-    clean = retrain(trained, after=HOUR).result["version"]
-    assert situation(trained).live.name == (clean if obstacle == "disabled" else old)
+    clean = retrain(trained, after=HALF_WAY).result["version"]
     assert kept(trained, after=PAST_THE_DEADLINE) == [clean] == [situation(trained).live.name]
-    assert obstacle == "disabled" or "erased user" in situation(trained).live.reason
+
+
+@pytest.mark.parametrize("obstacle", ["bad data", "rollback"])
+def test_at_the_deadline_fallbacks_serve_rather_than_a_held_back_version(service, client, obstacle):
+    plant(service)
+    old = train(service).result["version"]
+    if obstacle == "bad data":
+        plant(service, shuffled=True)
+    else:
+        train(service)
+        activate(service, old)
+    erase(service)
+    held = retrain(service, after=HALF_WAY).result["version"]
+    assert situation(service).live.name == old
+    assert kept(service, after=PAST_THE_DEADLINE) == [held]
+    assert client.get("/recommend/1").json()["source"] == "fallback"
+    assert client.post(f"/models/{old}/activate").status_code == 404
+    assert "medley_model_live 0.0" in client.get("/metrics").text
+    assert retrain(service, after=48 * HOUR) is None
+
+    # Later runs are still judged against the version that was live.
+    erase(service, "6")
+    assert not retrain(service, after=48 * HOUR).result["active"]
+    plant(service)
+    assert (retrain(service, after=48 * HOUR) or train(service)).result["active"]
+    with service.database.read() as connection:
+        assert versions.withdrawn_version(connection) is None
+
+
+def test_a_sound_version_from_before_the_erased_user_came_takes_over(trained):
+    before = situation(trained).live.name
+    rate(trained, ("late", 1, 3))
+    train(trained)
+    plant(trained, shuffled=True)
+    erase(trained, "late")
+    held = retrain(trained, after=HALF_WAY).result["version"]
+    assert kept(trained, after=PAST_THE_DEADLINE) == [held, before]
+    assert situation(trained).live.name == before
 
 
 def test_an_overdue_version_serves_while_its_replacement_trains_but_not_if_that_is_cancelled(trained):
     old = situation(trained).live.name
     erase(trained)
-    job = Scheduler(trained.database).step(time.time() + HOUR)
+    job = Scheduler(trained.database).step(time.time() + HALF_WAY)
     assert kept(trained, after=PAST_THE_DEADLINE) == [old]
     with trained.database.write() as connection:
         jobs.cancel(connection, job.id)
@@ -86,5 +117,5 @@ def test_erasing_the_only_user_leaves_no_version(embedded):
 def test_erasing_a_user_whom_no_version_saw_costs_no_version(trained):
     rate(trained, ("late", 1, 3))
     erase(trained, "late")
-    assert retrain(trained, after=HOUR) is None
+    assert retrain(trained, after=HALF_WAY) is None
     assert len(kept(trained, after=PAST_THE_DEADLINE)) == 1

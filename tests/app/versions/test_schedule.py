@@ -1,21 +1,13 @@
 import time
 
-import numpy as np
 import pytest
 
-from app.db.control import jobs
+from app.db.control import jobs, versions
 from app.errors import Conflict
 from app.training import run
-from app.versions import gate
 from app.versions.activation import activate
-from app.versions.schedule import Scheduler, request_training
-from models.base import FitError, Run
-from models.kernels.arrays import frozen
-from models.neighbors.user_knn import UserKnnConfig
-from models.training.fits import first_fit
-from models.training.plan import Plan
-from models.training.splits import split
-from tests.support.planted import planted
+from app.versions.schedule import Scheduler, due, request_training
+from models.base import FitError
 from tests.support.training import configure, plant, rate, retrain, run_jobs, situation, train
 
 HOUR, YEAR = 3600, 365 * 86_400
@@ -102,7 +94,8 @@ def test_a_run_that_always_fails_is_not_repeated_on_the_same_data(embedded, monk
     for failures in range(1, 5):
         change(embedded, 1, f"item {failures}")
         assert (
-            situation(embedded).due(situation(embedded).runs[0].finished_at + 4 * 2 ** (failures - 1)) is None
+            due(situation(embedded), situation(embedded).runs[0].finished_at + 4 * 2 ** (failures - 1))
+            is None
         )
         assert retrain(embedded, after=HOUR).error == "diverged"
     configure(embedded, liked_from=5)
@@ -121,20 +114,6 @@ def test_poisoned_data_is_held_back_once_and_can_be_activated_by_hand(trained):
     assert (situation(trained).live.name, situation(trained).retraining) == (held.name, "automatic")
 
 
-def test_events_on_random_items_lose_their_gain_in_ranking():
-    def gains(observations):
-        trial = first_fit(split(observations, Plan()), {"cf": UserKnnConfig()}, Run())
-        return gate.measure_gains(trial.validation, trial.hybrid.learned)
-
-    sound = planted(1000, rated=False)
-    noise = sound._replace(
-        interactions=sound.interactions._replace(
-            items=frozen(np.random.default_rng(0).permutation(sound.interactions.items))
-        )
-    )
-    assert "nDCG" in gate.objection(gains(noise), gains(sound))
-
-
 @pytest.mark.parametrize("by", ["request", "configuration"])
 def test_a_request_or_a_new_configuration_passes_the_gate(trained, by):
     plant(trained, shuffled=True)
@@ -142,20 +121,6 @@ def test_a_request_or_a_new_configuration_passes_the_gate(trained, by):
     request_training(trained.database) if by == "request" else configure(trained, liked_from=5)
     [job] = run_jobs(trained)
     assert job.result["active"]
-
-
-@pytest.mark.parametrize(
-    ("live", "candidate", "held"),
-    [
-        ((0.4, 0.01), (0.1, 0.01), True),
-        ((0.4, 0.01), (0.19, 0.01), False),
-        ((0.4, 0.01), (0.0, 0.2), False),
-        ((0.4, 0.3), (-0.5, 0.01), False),
-    ],
-)
-def test_the_gate_objects_only_to_a_clear_loss_of_a_clear_gain(live, candidate, held):
-    new, old = ({"bias": {"value": value, "error": error}} for value, error in (candidate, live))
-    assert bool(gate.objection(new, old)) == held
 
 
 def test_a_rollback_pauses_retraining_until_a_person_moves_on(trained):
@@ -172,6 +137,32 @@ def test_a_rollback_pauses_retraining_until_a_person_moves_on(trained):
     assert (situation(trained).live.name, situation(trained).retraining) == (old, "paused")
     activate(trained, new)
     assert retrain(trained, after=HOUR).result["active"]
+
+
+@pytest.mark.parametrize("asked_again", [False, True])
+def test_of_a_request_and_a_rollback_the_later_stands(service, asked_again):
+    plant(service)
+    old, _ = (train(service).result["version"] for _ in range(2))
+    request_training(service.database)
+
+    def roll_back(share, stage):
+        if stage == "saving":
+            activate(service, old)
+            if asked_again:
+                request_training(service.database)
+
+    [job] = run_jobs(service, roll_back)
+    assert situation(service).live.name == (job.result["version"] if asked_again else old)
+    assert situation(service).retraining == ("automatic" if asked_again else "paused")
+
+
+def test_a_repair_does_not_put_bad_data_live_and_is_not_repeated(trained):
+    plant(trained, shuffled=True)
+    with trained.database.write() as connection:
+        versions.set_status(connection, situation(trained).live.name, "unreadable", "It is lost.")
+    job = retrain(trained)
+    assert (job.parameters["trigger"], job.result["active"]) == ("repair", False)
+    assert retrain(trained, after=YEAR) is None
 
 
 def test_a_damaged_version_cannot_be_activated(trained):

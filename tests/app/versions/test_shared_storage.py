@@ -1,3 +1,4 @@
+import json
 import sys
 from contextlib import ExitStack
 
@@ -5,6 +6,7 @@ import fsspec
 import httpx
 import pytest
 
+from app.db.reads.monitoring import read_gauges
 from app.errors import Invalid, Unavailable
 from app.jobs.maintenance import Maintenance
 from app.service import Service
@@ -74,6 +76,31 @@ def test_versions_are_shared_cached_limited_and_repaired(sqlite_settings, tmp_pa
         files.pipe(f"{base}/{database_id}/{new}/0.npy", b"a damaged original")
         maintenance.step()
         assert other.load(retrain(service).result["version"]).name != new
+
+
+@pytest.mark.slow
+def test_a_delete_that_the_bucket_refuses_is_noticed_and_tried_again(sqlite_settings, s3_url):
+    files, base = fsspec.url_to_fs(s3_url, use_listings_cache=False)
+
+    def undeleted():
+        with service.database.snapshot() as connection:
+            return read_gauges(connection).undeleted
+
+    with Service.open(on_host(sqlite_settings, sqlite_settings.data_dir, s3_url)) as service:
+        plant(service)
+        configure(service, retrain={"versions_kept": 1})
+        old = train(service).result["version"]
+        folder = f"{base}/{situation(service).state.database_id}/{old}"
+        rule = {"Effect": "Deny", "Principal": "*", "Action": "s3:DeleteObject"}
+        policy = {"Version": "2012-10-17", "Statement": [rule | {"Resource": f"arn:aws:s3:::{folder}/0.npy"}]}
+        files.call_s3("put_bucket_policy", Bucket="bucket", Policy=json.dumps(policy))
+        train(service)
+        with pytest.raises(Unavailable, match="refused to delete"):
+            Maintenance(service).step()
+        assert (undeleted(), files.exists(f"{folder}/0.npy")) == (1, True)
+        files.call_s3("delete_bucket_policy", Bucket="bucket")
+        Maintenance(service).step()
+        assert (undeleted(), files.exists(f"{folder}/0.npy")) == (0, False)
 
 
 def test_storage_out_of_reach_fails_the_run_for_now(sqlite_settings, tmp_path):

@@ -33,6 +33,7 @@ class JobReply(BaseModel):
                     "stage": "fitting on all rows",
                     "trigger": "request",
                     "error": None,
+                    "warning": None,
                     "result": None,
                     "attempts": 1,
                     "created_at": "2026-03-01T12:00:00Z",
@@ -52,6 +53,8 @@ class JobReply(BaseModel):
     trigger: Trigger | None
     """Why a training run was started."""
     error: str | None
+    warning: str | None
+    """Why a training run's version was held back or, for a requested run, why the one before it was."""
     result: dict[str, Any] | None
     """The version of a training run, the report of a study, or the counts of an import."""
     attempts: int
@@ -62,8 +65,11 @@ class JobReply(BaseModel):
 
     @classmethod
     def of(cls, job: Job) -> Self:
+        result = job.result if job.kind == "train" and job.result else {}
+        warning = result.get("reason") or result.get("warning") or job.parameters.get("warning")
         return cls.model_validate(
-            vars(job) | {"trigger": job.parameters.get("trigger"), "attempts": job.attempt}
+            vars(job)
+            | {"trigger": job.parameters.get("trigger"), "attempts": job.attempt, "warning": warning}
         )
 
 
@@ -74,7 +80,11 @@ class JobList(BaseModel):
 @router.post("/train", status_code=202)
 def train(service: ServiceDep, body: TrainRequest | None = None) -> JobReply:
     """Train a version, which goes live unless it is broken. A burst of requests shares one job."""
-    return JobReply.of(request_training(service.database, (body.tune_seconds if body else None) or 0.0))
+    body = body or TrainRequest()
+    job = request_training(
+        service.database, body.tune_seconds or 0.0, unless_held_back=body.unless_held_back, force=body.force
+    )
+    return JobReply.of(job)
 
 
 @router.get("/jobs")

@@ -11,7 +11,7 @@ from app.api.routes.dependencies import ServiceDep
 from app.db.control import versions
 from app.db.control.versions import Status, Trigger
 from app.versions.activation import activate
-from app.versions.schedule import Retraining, TrainingStatus
+from app.versions.status import Retraining, TrainingStatus
 
 router = create_router("versions")
 
@@ -23,7 +23,7 @@ class VersionReply(BaseModel):
     active: bool
     status: Status
     reason: str | None
-    """Why it is held back or unreadable."""
+    """Why it is held back or unreadable, or a warning about one that went live."""
     trigger: Trigger
     job_id: int
     created_at: datetime

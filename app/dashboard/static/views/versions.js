@@ -37,6 +37,18 @@ function versionTable({ versions }, alert, changed) {
   return textTable(["Version", "Status", "Trained", "Rows", "nDCG@10", "RMSE", "Size", ""], rows);
 }
 
+/** A requested run is not compared with the live version, so ask first if the last one was held back. */
+async function trainNow() {
+  try {
+    await send("POST", "train", { unless_held_back: true });
+  } catch (error) {
+    if (error.status !== 409) throw error;
+    if (confirm(`${error.message}\n\nTrain on this data anyway, and put the result live?`)) {
+      await send("POST", "train", { force: true });
+    }
+  }
+}
+
 export async function versions() {
   const load = () => Promise.all([get("models"), get("jobs", { limit: 15 })]);
   const [, first] = await load();
@@ -53,6 +65,6 @@ export async function versions() {
     card("Jobs", "The latest first.", jobs.length ? jobTable(jobs, alert, changed) : muted("None yet.")),
   ];
   const lists = region(load, draw, { pollWhile: () => true });
-  const train = button("Train now", alert, () => send("POST", "train", {}).then(changed), { className: "primary" });
+  const train = button("Train now", alert, () => trainNow().then(changed), { className: "primary" });
   return [row(train), alert, lists];
 }

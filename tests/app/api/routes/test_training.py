@@ -57,6 +57,24 @@ def test_poison_is_held_back_and_a_rollback_restores_the_answers_exactly(client,
     assert answers(client, good) == before
 
 
+def test_a_held_back_run_shows_in_its_job_in_the_metrics_and_to_whoever_asks_for_another(client, service):
+    plant(service)
+    train(service)
+    assert "medley_model_held_back 0.0" in client.get("/metrics").text
+    plant(service, shuffled=True)
+    held = retrain(service, after=3600)
+    reason = client.get(f"/jobs/{held.id}").json()["warning"]
+    assert "clearly under half" in reason
+    assert "medley_model_held_back 1.0" in client.get("/metrics").text
+    refused = client.post("/train", json={"unless_held_back": True})
+    assert (refused.status_code, run_jobs(service)) == (409, [])
+    assert reason in refused.json()["detail"]
+    assert reason in client.post("/train").json()["warning"]
+    assert run_jobs(service)[0].result["active"]
+    assert "medley_model_held_back 0.0" in client.get("/metrics").text
+    assert client.post("/train", json={"unless_held_back": True}).json()["warning"] is None
+
+
 def test_a_rating_written_while_the_trainer_reads_shows_in_the_next_answer(client, service, monkeypatch):
     plant(service)
     top = answers(client, train(service).result["version"])[1]["items"][0]["item"]

@@ -1,0 +1,1 @@
+"""Whether a new version is fit to go live."""
