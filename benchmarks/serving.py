@@ -8,10 +8,10 @@ from contextlib import ExitStack, contextmanager, redirect_stdout
 import numpy as np
 
 from app.db.reads.serving import list_users
+from app.list_options import ListOptions
 from app.service import Service
 from app.serving import bulk
 from app.serving.lists.lister import Lister
-from app.serving.options import ListOptions
 from benchmarks import datasets
 from benchmarks.generator import generate
 from benchmarks.harness import Peer, in_turn, show, timed
@@ -201,7 +201,7 @@ def everyone():
     """The work of `medley recommend --all`, from users' ids to arrays, which is what implicit gives."""
     rows = datasets.hold_out("ml-1m", "fifth")[0]
     with trained() as medley, Service.open(medley.settings) as service, Peer() as peer:
-        lister = Lister(bulk.open_live(service), ListOptions(model="implicit_als"))
+        lister = Lister.personal(bulk.open_live(service), ListOptions(model="implicit_als"))
         peer.call(
             "serving.fit",
             rows.users,

@@ -6,19 +6,11 @@ import numpy as np
 
 from app.db.core.database import Connection
 from app.db.reads.serving import UserRevision
+from app.list_options import ListOptions, Page, Selection
 from app.serving import weights
 from app.serving.lists import similar, visits
 from app.serving.lists.lister import Lister
-from app.serving.options import (
-    BatchRequest,
-    ListOptions,
-    ListRequest,
-    Page,
-    PairQuery,
-    PairsRequest,
-    PreviewRequest,
-    Selection,
-)
+from app.serving.options import BatchRequest, ItemQuery, ListRequest, PairQuery, PairsRequest, PreviewRequest
 from app.serving.predictions import Predictor
 from app.serving.replies import Prediction, Preview, Recommendations, SimilarItems, SimilarUsers
 from app.serving.runtime.recommender import Recommender
@@ -42,7 +34,7 @@ async def recommend(recommender: Recommender, user: str | None, options: ListOpt
     live, history = await recommender.run(read, user, light=True, model=options.model)
     if _is_plain(options) and live.is_quick(options.model):
         return await recommender.batcher.join(live, options, user, history)
-    return await recommender.in_thread(lambda: Lister(live, options).answer([user], history)[0])
+    return await recommender.in_thread(lambda: Lister.personal(live, options).answer([user], history)[0])
 
 
 async def recommend_for_visit(recommender: Recommender, request: ListRequest) -> Recommendations:
@@ -57,7 +49,7 @@ async def recommend_for_visit(recommender: Recommender, request: ListRequest) ->
 async def recommend_batch(
     recommender: Recommender, request: BatchRequest
 ) -> AsyncIterator[list[Recommendations]]:
-    lister = await recommender.run(lambda live, *_: Lister.among(live, request, request.candidates))
+    lister = await recommender.run(lambda live, *_: Lister.personal(live, request, request.candidates))
 
     def work(connection: Connection, users: Sequence[str]) -> list[Recommendations]:
         return lister.answer(users, histories_of(lister.live, connection, users))
@@ -91,10 +83,10 @@ async def predict_batch(recommender: Recommender, request: PairsRequest) -> Asyn
     yield [predictions[place] for place in np.argsort(order).tolist()]
 
 
-async def similar_items(recommender: Recommender, item: str, options: Selection) -> SimilarItems:
+async def similar_items(recommender: Recommender, item: str, options: ItemQuery) -> SimilarItems:
     return await recommender.run(
         lambda live, *_: similar.similar_items(live, item, options),
-        light=_is_short(options),
+        light=_is_plain(options),
         model=options.model,
     )
 
@@ -116,6 +108,6 @@ def _is_short(options: Selection) -> bool:
     return options.n + len(options.exclude) <= _LIGHT_ENTRIES and options.offset <= 10 * _LIGHT_ENTRIES
 
 
-def _is_plain(options: ListOptions) -> bool:
+def _is_plain(options: Selection) -> bool:
     """Whether a list takes one scoring and little else."""
     return _is_short(options) and not (options.explain or options.diversity or options.why_not)

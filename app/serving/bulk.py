@@ -9,10 +9,10 @@ import numpy as np
 import orjson
 
 from app.errors import Unavailable
+from app.list_options import Selection
 from app.service import Service
 from app.serving.entries import PREDICTED_RATING
 from app.serving.lists.lister import Lister
-from app.serving.options import ListOptions
 from app.serving.predictions import Predictor
 from app.serving.state.histories import histories_of
 from app.serving.state.serving_state import ServingState
@@ -45,7 +45,7 @@ def open_live(service: Service) -> ServingState:
     return live
 
 
-def list_header(options: ListOptions) -> list[str]:
+def list_header(options: Selection) -> list[str]:
     extra = [*options.fields, *(("parts", "because") if options.explain else ())]
     return list(dict.fromkeys([*_LIST_HEADER, *extra]))
 

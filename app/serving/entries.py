@@ -17,7 +17,7 @@ from models.pipeline.explain import influences
 PREDICTED_RATING = "predicted_rating"
 
 _ALWAYS = ("item", "score", "title")
-_RESERVED = (*_ALWAYS, "parts", "because")
+_RESERVED = (*_ALWAYS, "parts", "because", "rules")
 _CAUSES = 3
 
 

@@ -1,85 +1,42 @@
-"""What a caller may ask of a list or a prediction, over HTTP or on the command line."""
+"""The requests for lists, predictions and weights, as HTTP and the command line give them."""
 
-from functools import cached_property
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import ConfigDict, Field, Json, model_validator
 
 from app.filters import Filter
+from app.list_options import Boosts, Ids, Length, Limits, ListOptions, RankBy, Selection, Shares
 from app.records import MAX_BATCH, Id, Name, Timestamp
 from models.data.spec import MAX_RATING
 from models.strict import Strict
-from models.training.plan import MAX_MEMBERS, MemberName
+from models.training.plan import MemberName
 
-MAX_N = 1_000
-MAX_OFFSET = 100_000
-MAX_NAMES = 100  # of categories or fields
 MAX_VISIT = 1_000  # rows of a visit, or items of a cart
 MAX_BATCH_ENTRIES = 200_000  # users times n
 
-Length = Annotated[int, Field(ge=1, le=MAX_N)]
-Ids = Annotated[list[Id], Field(max_length=MAX_BATCH)]
-Names = Annotated[list[Name], Field(max_length=MAX_NAMES)]
-RankBy = Literal["ranking", "rating"]
-Shares = Annotated[
-    dict[MemberName, Annotated[float, Field(strict=True, ge=0, le=1e9)]],
-    Field(min_length=1, max_length=MAX_MEMBERS),
-]
 
-
-class Page(Strict):
-    """How much of a list, and from which model."""
-
-    n: Length = 10
-    """How many to return. A list is shorter only when too few qualify."""
-    offset: Annotated[int, Field(ge=0, le=MAX_OFFSET)] = 0
-    """How many to skip. Pages join with no gap or repeat."""
-    model: MemberName | None = None
-    """One member to answer alone. For lists, `popular` and `trending` always work."""
-
-
-class Selection(Page):
-    """Which items may be listed, and what to show of them."""
-
-    category: Names = Field([])
-    """Only items in any of these categories."""
-    exclude: Ids = Field([])
-    """Items to leave out."""
-    filter: Filter | None = None
-    """Conditions on attributes, such as `{"price": {"lte": 50}, "brand": ["a", "b"], "in_stock": true}`."""
-    fields: Names = Field([])
-    """What to add to each entry: `categories`, an attribute or, in a user's list, `predicted_rating`."""
-
-    @cached_property
-    def key(self) -> str:
-        """Equal for equal options, which dictionaries and lists keep from being hashed themselves."""
-        return repr(self)
-
-
-class ListOptions(Selection):
-    """What every kind of recommendation takes."""
-
-    include_seen: bool = False
-    """Keep the items that the user has rated or bought."""
-    diversity: Annotated[float, Field(ge=0, le=1)] = 0
-    """How far to prefer items unlike those above them. At 0 the list is in order of score."""
-    explain: bool = False
-    """Add `parts`, each member's share of the score, and `because`, the user's items that count most."""
-    rank_by: RankBy = "ranking"
-    """The blend to order by: `ranking` finds what the user will pick, `rating` what they would like most."""
-    why_not: Id | None = None
-    """An item to account for: the reply's `why_not` says why it is not in the list, or where it ranks."""
-
-
-class SelectionQuery(Selection):
-    """As a query string or a command line has it."""
+class _InJson(Selection):
+    """A query string or a command line holds objects as JSON text."""
 
     filter: Json[Filter] | None = None
     """Conditions in JSON, such as `{"price": {"lte": 50}, "brand": ["a", "b"], "in_stock": true}`."""
+    boost: Json[Boosts] | None = None
+    """In JSON: adds to the score of matching items, such as `[{"filter": {"brand": "a"}, "by": 0.5}]`."""
+    limit_per: Json[Limits] | None = None
+    """In JSON: the most items in the whole list with one value of an attribute, such as `{"family": 1}`."""
+    weights: Json[Shares] | None = None
+    """In JSON: the members' weights for this list, such as `{"ease": 3, "popular": 1}`."""
 
 
-class ListQuery(SelectionQuery, ListOptions):
+class ListQuery(_InJson, ListOptions):
     pass
+
+
+class ItemQuery(_InJson):
+    """A request for the list on an item's page."""
+
+    user: Id | None = None
+    """Who is looking. It puts them in the scenario's experiment, and does not make the list personal."""
 
 
 class VisitRow(Strict):

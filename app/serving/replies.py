@@ -7,6 +7,7 @@ from pydantic.config import JsonDict, JsonValue
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from models.base import Task
+from models.pipeline.trace import Status
 
 Source = Annotated[Literal["personal", "fallback"], Field(description="A fallback comes with its `reason`.")]
 Reason = Literal[
@@ -46,6 +47,8 @@ class Entry(TypedDict):
     categories: NotRequired[list[str]]
     parts: NotRequired[Parts]
     because: NotRequired[list[Cause]]
+    rules: NotRequired[list[str]]
+    """The rules that moved it: `pin`, `explore`, and each boost that matches."""
 
 
 @with_config(_documented({"item": "9", "status": "seen", "detail": "The user has rated it or acted on it."}))
@@ -53,7 +56,7 @@ class WhyNot(TypedDict):
     """Why an item is not in the list, or where it ranks."""
 
     item: str
-    status: Literal["listed", "ranked", "seen", "hidden", "filtered", "excluded", "unknown"]
+    status: Literal[Status, "unknown"]
     """`listed` is on this page, and `ranked` on another."""
     detail: str
     rank: NotRequired[int]
@@ -123,6 +126,7 @@ class SimilarItems(TypedDict):
     """What found the items: members, `content` or `categories`."""
     model_version: VersionName
     items: list[Entry]
+    why_not: NotRequired[WhyNot]
 
 
 class Neighbor(TypedDict):

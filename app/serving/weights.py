@@ -7,8 +7,9 @@ from typing import get_args
 from app.db.control import state
 from app.db.core.database import Database
 from app.errors import Conflict, Invalid
+from app.list_options import ListOptions
 from app.serving.lists.lister import Lister
-from app.serving.options import ListOptions, Pins, PreviewRequest
+from app.serving.options import Pins, PreviewRequest
 from app.serving.replies import BlendWeights, HybridWeights, Outcome, Preview
 from app.serving.state.loaded_version import LoadedVersion
 from app.serving.state.serving_state import ServingState
@@ -74,7 +75,7 @@ def _outcome(live: ServingState, loaded: LoadedVersion, user: Users, request: Pr
         "ranking": metrics.get("ranking"),
     }
     if request.user is not None:
-        lister = Lister(live, ListOptions(n=request.n, rank_by=request.rank_by))
+        lister = Lister.personal(live, ListOptions(n=request.n, rank_by=request.rank_by))
         outcome["items"] = lister.answer([request.user], user)[0]["items"]
     return outcome
 

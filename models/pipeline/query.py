@@ -4,16 +4,19 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from models.data.profiles import Profiles
-from models.kernels.arrays import Bools
+from models.kernels.arrays import Bools, Ints
 
 LIST_LENGTH = 10
+
+# What becomes of the items that a user has had: they are left out, ranked with the rest, or ranked alone.
+Seen = Literal["skip", "include", "only"]
 
 
 @dataclass(frozen=True)
 class Query:
     """Which of a user's items qualify, and which part of their ranking is wanted."""
 
-    include_seen: bool = False
+    seen: Seen = "skip"
     offset: int = 0
     n: int = LIST_LENGTH
     diversity: float = 0.0
@@ -40,6 +43,11 @@ class Users(NamedTuple):
     @property
     def size(self) -> int:
         return self.whole.size
+
+    def seen(self, user: int) -> Ints:
+        """The columns that one user has had."""
+        entries = slice(self.whole.indptr[user], self.whole.indptr[user + 1])
+        return self.whole.items[entries][self.whole.seen[entries]]
 
     def one(self, user: int) -> "Users":
         return Users(self.scored.span(user, user + 1), self.whole.span(user, user + 1))

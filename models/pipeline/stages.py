@@ -1,25 +1,23 @@
-"""The stages of a list: eligible, score, select, page."""
+"""The stages of a list: eligible, score, adjust, select, page."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property, reduce
-from typing import Literal, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial, reduce
+from typing import NamedTuple
 
 import numpy as np
 
 from models.data.profiles import Profiles
-from models.kernels.arrays import Bools, Floats, Ints
-from models.pipeline.diversity import Likeness, diversify
+from models.kernels.arrays import Bools, Floats, Ints, owners
+from models.pipeline.diversity import diversify
 from models.pipeline.query import Query, Restriction, Users
+from models.pipeline.rules import Arrangement, Items, Placement, Rules
 from models.pipeline.scorers import FixedScores, Scorer
 from models.pipeline.top import top_items
 
 # Diversity reorders each run of this many ranks within itself. A pool that followed the page's size would
 # make the order depend on the page, and pages would not join.
 POOL = 100
-
-# For a pool of columns, the measures of how alike they are.
-Compare = Callable[[list[int]], Sequence[Likeness]]
 
 
 class Ranked(NamedTuple):
@@ -28,6 +26,7 @@ class Ranked(NamedTuple):
     columns: Ints  # -1 where too few items qualify
     scores: Floats
     personal: list[bool]  # per user: whether the scorer had anything to say
+    table: Floats | None  # users by all columns, where the rules may have to look deeper
 
 
 class Page(NamedTuple):
@@ -36,15 +35,11 @@ class Page(NamedTuple):
     columns: list[int]
     scores: list[float]
     personal: bool
+    arrangement: Arrangement | None = None
 
-
-class Trace(NamedTuple):
-    """What the stages did to one item."""
-
-    status: Literal["listed", "ranked", "seen", "hidden", "filtered", "excluded"]
-    detail: str
-    rank: int | None = None  # from 1
-    score: float | None = None
+    def placement(self, column: int) -> Placement | None:
+        """The rule that gave an item its place, if its score did not."""
+        return self.arrangement.placed.get(column) if self.arrangement else None
 
 
 @dataclass(frozen=True)
@@ -55,6 +50,7 @@ class Pipeline:
     scorer: Scorer | None
     fallback: FixedScores  # for the users of whom the scorer has nothing to say
     restrictions: Sequence[Restriction] = ()
+    rules: Rules = field(default_factory=Rules)
 
     @cached_property
     def allowed(self) -> Bools:
@@ -62,47 +58,55 @@ class Pipeline:
         masks = [restriction.allowed for restriction in self.restrictions]
         return reduce(np.logical_and, masks) if masks else np.ones(len(self.fallback.scores), np.bool_)
 
+    def eligible(self, users: Users, user: int) -> Bools:
+        """By column, in a new array: the items that qualify for one user."""
+        if self.query.seen == "include":
+            return self.allowed.copy()
+        seen = np.zeros(len(self.allowed), np.bool_)
+        seen[users.seen(user)] = True
+        return self.allowed & (seen if self.query.seen == "only" else ~seen)
+
     def rank(self, users: Users) -> Ranked:
-        """Score and select: the best eligible items, as many as the page is drawn from."""
+        """Score, adjust and select: the best eligible items, as many as the page is drawn from."""
         scores, personal = self._score(users.scored)
-        return self._select(scores, personal, users, self.query.offset + self.query.n)
+        if self.rules.boosts:
+            scores += self.rules.added
+        # Limits usually pass over a few, and looking deeper costs more than a longer first look.
+        depth = min(self._depth * (3 if self.rules.limits else 1), len(self.allowed))
+        if self.query.seen == "only":
+            who, seen = owners(users.whole.indptr)[users.whole.seen], users.whole.items[users.whole.seen]
+            scores, of_seen = np.full_like(scores, -np.inf), scores[who, seen]
+            scores[who, seen] = of_seen
+        columns = top_items(scores, depth, users.whole if self.query.seen == "skip" else None, self.allowed)
+        best = scores[np.arange(len(scores))[:, None], columns]
+        return Ranked(columns, best, personal, scores if self.rules.rearrange else None)
 
-    def pages(self, ranked: Ranked, compare: Compare) -> list[Page]:
-        """Cut each user's page from their ranking."""
-        start = self.query.offset
-        return self._cut(ranked, compare, start, start + self.query.n)
+    def pages(self, users: Users, ranked: Ranked, items: Items, seeds: Sequence[int] = ()) -> list[Page]:
+        """Each user's page. `seeds` has a number for each user, which fixes what is explored."""
+        start, stop = self.query.offset, self.query.offset + self.query.n
+        pages = []
+        rows = zip(ranked.columns.tolist(), ranked.scores.tolist(), ranked.personal, strict=True)
+        for user, (columns, scores, personal) in enumerate(rows):
+            if is_all := bool(not columns or columns[-1] < 0):
+                count = columns.index(-1) if columns else 0
+                columns, scores = columns[:count], scores[:count]
+            page = Page(columns, scores, personal)
+            if ranked.table is not None:
+                row, seed = ranked.table[user], seeds[user] if seeds else 0
+                arranged = Arrangement(self.rules, items, row, partial(self.eligible, users, user), seed)
+                arranged.fill(self._pins(users, user), columns, is_all, self._depth)
+                # A pinned item may have no score at all, as in a list of similar items.
+                scores = [score if score > -np.inf else 0.0 for score in row[arranged.columns].tolist()]
+                page = Page(arranged.columns, scores, personal, arranged)
+            if self.query.diversity:
+                self._diversify(page, items, start, stop)
+            pages.append(Page(page.columns[start:stop], page.scores[start:stop], personal, page.arrangement))
+        return pages
 
-    def parts(self, user: Profiles, page: Page) -> list[dict[str, float]]:
-        """For each item of one user's page, the shares that add up to its score."""
-        scorer = self.scorer if page.personal else None
-        n_scored = scorer.hybrid.n_items if scorer else len(self.fallback.scores)
-        shares = scorer.parts(user, np.minimum(page.columns, n_scored - 1)) if scorer else {}
-        return [
-            {name: float(each[place]) for name, each in shares.items()} or {self.fallback.name: score}
-            if column < n_scored
-            else {"new item": score}
-            for place, (column, score) in enumerate(zip(page.columns, page.scores, strict=True))
-        ]
-
-    def trace(self, user: Users, column: int, compare: Compare) -> Trace:
-        """The first stage that keeps an item out of one user's list or, if none does, its rank."""
-        refusal = next((each for each in self.restrictions if not each.allowed[column]), None)
-        seen = user.whole.items[user.whole.seen]
-        if not self.query.include_seen and column in seen and not (refusal and refusal.status == "hidden"):
-            return Trace("seen", "The user has rated it or acted on it. include_seen keeps such items.")
-        if refusal:
-            return Trace(refusal.status, refusal.detail)
-        scores, personal = self._score(user.scored)
-        ranked = self._select(scores, personal, user, len(self.allowed))
-        [place] = np.flatnonzero(ranked.columns[0] == column).tolist()
-        start = place - place % POOL
-        place = start + self._cut(ranked, compare, start, start + POOL)[0].columns.index(column)
-        return Trace(
-            "listed" if 0 <= place - self.query.offset < self.query.n else "ranked",
-            f"It ranks {place + 1:,} of the {np.count_nonzero(ranked.columns >= 0):,} items that qualify.",
-            place + 1,
-            float(scores[0, column]),
-        )
+    @cached_property
+    def _depth(self) -> int:
+        stop = self.query.offset + self.query.n
+        return -(-stop // POOL) * POOL if self.query.diversity else stop
 
     def _score(self, users: Profiles) -> tuple[Floats, list[bool]]:
         """Users by all columns, and whose scores are their own."""
@@ -126,35 +130,22 @@ class Pipeline:
         wide[:, known:] = scores.min(axis=1, keepdims=True) if known else 0
         return wide
 
-    def _select(self, scores: Floats, personal: list[bool], users: Users, depth: int) -> Ranked:
-        depth = -(-depth // POOL) * POOL if self.query.diversity else depth
-        skipped = None if self.query.include_seen else users.whole
-        columns = top_items(scores, min(depth, len(self.allowed)), skipped, self.allowed)
-        return Ranked(columns, scores[np.arange(len(scores))[:, None], columns], personal)
+    def _pins(self, users: Users, user: int) -> list[int]:
+        pins = [column for column in self.rules.pins if self.allowed[column]]
+        if pins and self.query.seen != "include":
+            seen = users.seen(user).tolist()
+            return [column for column in pins if (column in seen) == (self.query.seen == "only")]
+        return pins
 
-    def _cut(self, ranked: Ranked, compare: Compare, start: int, stop: int) -> list[Page]:
-        first = start - start % POOL if self.query.diversity else start
-        last = -(-stop // POOL) * POOL if self.query.diversity else stop
-        pages = []
-        rows = ranked.columns[:, first:last].tolist(), ranked.scores[:, first:last].tolist(), ranked.personal
-        for columns, scores, personal in zip(*rows, strict=True):
-            if columns and columns[-1] < 0:
-                del scores[columns.index(-1) :], columns[columns.index(-1) :]
-            if self.query.diversity:
-                places = self._diversified(columns, scores, compare, stop - first)[start - first :]
-                columns, scores = [columns[place] for place in places], [scores[place] for place in places]
-            pages.append(Page(columns, scores, personal))
-        return pages
-
-    def _diversified(
-        self, columns: list[int], scores: list[float], compare: Compare, count: int
-    ) -> list[int]:
-        """The first `count` places of a ranking that begins where a pool does."""
-        places = []
-        for start in range(0, min(count, len(columns)), POOL):
-            pool = slice(start, start + POOL)
-            picks = diversify(
-                np.array(scores[pool]), compare(columns[pool]), self.query.diversity, count - start
-            )
-            places += [start + pick for pick in picks]
-        return places
+    def _diversify(self, page: Page, items: Items, start: int, stop: int) -> None:
+        """Reorder the pools that hold the places from `start` to `stop`. Placed items keep their places."""
+        columns, scores = page.columns, page.scores
+        for first in range(start - start % POOL, min(stop, len(columns)), POOL):
+            places = [
+                p for p in range(first, min(first + POOL, len(columns))) if not page.placement(columns[p])
+            ]
+            pool, pool_scores = [columns[p] for p in places], [scores[p] for p in places]
+            wanted = sum(place < stop for place in places)
+            picks = diversify(np.array(pool_scores), items.likenesses(pool), self.query.diversity, wanted)
+            for place, pick in zip(places, picks, strict=False):
+                columns[place], scores[place] = pool[pick], pool_scores[pick]

@@ -44,6 +44,9 @@ def recommend(
     exclude: Annotated[list[str] | None, Option(help="An item to leave out. May repeat.")] = None,
     filter: Annotated[str | None, Option(metavar="JSON", help='Such as {"price": {"lte": 50}}.')] = None,
     include_seen: Annotated[bool, Option("--include-seen", help="Keep items that the user has.")] = False,
+    only_seen: Annotated[
+        bool, Option("--only-seen", help="Buy again: only items that the user has.")
+    ] = False,
     diversity: Annotated[float, Option(help="From 0 to 1: how far to prefer unlike items.")] = 0.0,
     explain: Annotated[bool, Option("--explain", help="Add the columns parts and because.")] = False,
     model: Model = None,
@@ -69,10 +72,10 @@ def recommend(
     options = ListQuery.model_validate(
         {"n": n, "offset": offset, "model": model, "rank_by": rank_by, "diversity": diversity}
         | {"category": category or [], "exclude": exclude or [], "filter": filter, "fields": fields or []}
-        | {"include_seen": include_seen, "explain": explain}
+        | {"include_seen": include_seen, "only_seen": only_seen, "explain": explain}
     )
     with Service.open() as service:
-        lister = Lister(bulk.open_live(service), options)
+        lister = Lister.personal(bulk.open_live(service), options)
         ids = [check_id(user) for user in users or ()]
         if everyone or active_since:
             with service.database.read() as connection:

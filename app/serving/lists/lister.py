@@ -1,13 +1,17 @@
 """Runs the pipeline for a batch of users, and turns its pages into replies."""
 
+import time
+import zlib
 from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
+from app.list_options import ListOptions, Selection
 from app.serving.entries import PREDICTED_RATING, causes, entries, stored_fields
-from app.serving.lists.pipelines import compare, personal_pipeline
-from app.serving.options import ListOptions, PredictOptions
+from app.serving.lists.items import CatalogueItems
+from app.serving.lists.pipelines import personal_pipeline
+from app.serving.options import PredictOptions
 from app.serving.predictions import Predictor, is_implicit
 from app.serving.replies import Entry, Reason, Recommendations, WhyNot
 from app.serving.state.histories import why_not_personal
@@ -16,19 +20,25 @@ from models.data.profiles import Profiles
 from models.kernels.arrays import Ints
 from models.pipeline.query import Users
 from models.pipeline.stages import Page, Pipeline, Ranked
+from models.pipeline.trace import parts, rules_of, trace
+
+_DAY = 86_400
 
 
 class Lister:
     """Checks the options once, and then lists for any number of users."""
 
-    def __init__(self, live: ServingState, options: ListOptions, pipeline: Pipeline | None = None) -> None:
-        self.live, self.options = live, options
-        self._fields = stored_fields(live.catalogue, options.fields, [PREDICTED_RATING])
-        self.pipeline = pipeline or personal_pipeline(live, options)
-        self._compare = partial(compare, live)
+    def __init__(self, live: ServingState, options: Selection, pipeline: Pipeline) -> None:
+        self.live, self.options, self.pipeline = live, options, pipeline
+        computed = [PREDICTED_RATING] if isinstance(options, ListOptions) else []
+        self._fields = stored_fields(live.catalogue, options.fields, computed)
+        self._items = CatalogueItems(live, options.limit_per or ())
 
     @classmethod
-    def among(cls, live: ServingState, options: ListOptions, candidates: Sequence[str] | None) -> "Lister":
+    def personal(
+        cls, live: ServingState, options: ListOptions, candidates: Sequence[str] | None = None
+    ) -> "Lister":
+        """For users' own lists, among all items or only these."""
         columns = None if candidates is None else live.catalogue.find(candidates)
         return cls(live, options, personal_pipeline(live, options, columns))
 
@@ -43,7 +53,8 @@ class Lister:
     def present(self, ids: Sequence[str | None], users: Users, ranked: Ranked) -> list[Recommendations]:
         """The replies, given how the pipeline ranked these users' items."""
         live, options, replies = self.live, self.options, []
-        for user, page in enumerate(self.pipeline.pages(ranked, self._compare)):
+        seeds = list(map(_seed, ids)) if options.explore else ()
+        for user, page in enumerate(self.pipeline.pages(users, ranked, self._items, seeds)):
             listed = entries(live.catalogue, page.columns, page.scores, self._fields)
             reply: Recommendations = {
                 "user": ids[user],
@@ -58,14 +69,14 @@ class Lister:
             if listed and options.explain:
                 self._add_explanations(listed, users.one(user).scored, page)
             if options.why_not is not None:
-                reply["why_not"] = self._why_not(users.one(user), options.why_not)
+                reply["why_not"] = self._why_not(users.one(user), options.why_not, _seed(ids[user]))
             replies.append(reply)
         return replies
 
     def _reason(self, users: Users, user: int) -> Reason:
         if self.live.loaded is None:
             return self.live.why_no_model
-        if self.options.rank_by == "rating" and self.pipeline.scorer is None:
+        if self.pipeline.scorer is None and getattr(self.options, "rank_by", None) == "rating":
             return "no member for this"
         return why_not_personal(users, user)
 
@@ -80,8 +91,10 @@ class Lister:
             entry["predicted_rating"] = rating
 
     def _add_explanations(self, listed: list[Entry], user: Profiles, page: Page) -> None:
-        for entry, parts in zip(listed, self.pipeline.parts(user, page), strict=True):
-            entry["parts"], entry["because"] = parts, []
+        for entry, column, shares in zip(listed, page.columns, parts(self.pipeline, user, page), strict=True):
+            entry["parts"], entry["because"] = shares, []
+            if rules := rules_of(self.pipeline, page, column):
+                entry["rules"] = rules
         if page.personal and (scorer := self.pipeline.scorer):
             columns = np.array(page.columns)
             scored = np.flatnonzero(columns < scorer.hybrid.n_items)
@@ -91,12 +104,17 @@ class Lister:
             for place, because in zip(scored.tolist(), found, strict=True):
                 listed[place]["because"] = because
 
-    def _why_not(self, user: Users, item: str) -> WhyNot:
+    def _why_not(self, user: Users, item: str, seed: int) -> WhyNot:
         [column] = self.live.catalogue.find([item]).tolist()
         if column < 0:
             return {"item": item, "status": "unknown", "detail": "There is no such item."}
-        trace = self.pipeline.trace(user, column, self._compare)
-        found: WhyNot = {"item": item, "status": trace.status, "detail": trace.detail}
-        if trace.rank is not None and trace.score is not None:
-            found["rank"], found["score"] = trace.rank, trace.score
+        status, detail, rank, score = trace(self.pipeline, user, column, self._items, seed)
+        found: WhyNot = {"item": item, "status": status, "detail": detail}
+        if rank is not None and score is not None:
+            found["rank"], found["score"] = rank, score
         return found
+
+
+def _seed(user: str | None) -> int:
+    """What is explored stays the same for a user all day (UTC), on every worker."""
+    return zlib.crc32(f"{time.time() // _DAY} {user}".encode())

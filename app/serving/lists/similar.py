@@ -7,40 +7,44 @@ from app.db.keys import find_ids, require_key
 from app.db.reads.histories import rows_of
 from app.errors import Invalid, NotFound
 from app.item_table import CATEGORIES
-from app.serving.entries import entries, stored_fields
-from app.serving.options import Page, Selection
+from app.list_options import Page
+from app.serving.lists.lister import Lister
+from app.serving.lists.pipelines import build_pipeline
+from app.serving.options import ItemQuery
 from app.serving.replies import Reason, SimilarItems, SimilarUsers
 from app.serving.state.filters import matching
 from app.serving.state.loaded_version import LoadedVersion
-from app.serving.state.serving_state import ServingState
+from app.serving.state.serving_state import ServingState, leaving_out
 from models.base import Side
-from models.pipeline import stages
 from models.pipeline.query import NOBODY, Query, Restriction
 from models.pipeline.scorers import FixedScores
 from models.pipeline.similarity import by_members, in_turn
+from models.pipeline.stages import Pipeline
 
 CONTENT = "content"
 
 
-def similar_items(live: ServingState, item: str, options: Selection) -> SimilarItems:
+def similar_items(live: ServingState, item: str, options: ItemQuery) -> SimilarItems:
     """First those that the members find alike, and then those described alike."""
     catalogue = live.catalogue
-    fields, restrictions = stored_fields(catalogue, options.fields), live.restrictions(options)
     [column] = catalogue.find([item]).tolist()
     if column < 0:
         raise NotFound(f"There is no item {item!r}.", "item")
     measures = _measures(live, column, options.model)
     first = measures[0].name if measures else None
     alike = FixedScores(first or "", in_turn([measure.scores for measure in measures], catalogue.width))
-    page = _page(alike, restrictions, options)
+    pipeline = build_pipeline(live, options, None, alike, [leaving_out(catalogue.among(np.array([column])))])
+    [listed] = Lister(live, options, pipeline).answer([options.user], NOBODY)
     personal = first not in (None, CONTENT, CATEGORIES)
     reply: SimilarItems = {
         "item": item,
         "source": "personal" if personal else "fallback",
         "model": first,
         "model_version": live.version_name,
-        "items": entries(catalogue, page.columns, page.scores, fields),
+        "items": listed["items"],
     }
+    if "why_not" in listed:
+        reply["why_not"] = listed["why_not"]
     if not personal:
         reply["reason"] = _reason(live, "items")
     return reply
@@ -62,7 +66,8 @@ def similar_users(live: ServingState, connection: Connection, user: str, options
         if found := _by_members(loaded, "users", row, options.model):
             alike = found._replace(scores=in_turn([found.scores], len(keys)))
             remaining = Restriction("excluded", "They were erased.", ~np.isin(keys, loaded.erased))
-            rows = _page(alike, [remaining], options).columns
+            pipeline = Pipeline(Query(n=options.offset + options.n), None, alike, [remaining])
+            rows = [row for row in pipeline.rank(NOBODY).columns[0, options.offset :].tolist() if row >= 0]
             # Ids come from SQL, so someone who was erased a moment ago cannot be named either.
             ids = find_ids(connection, "user", keys[rows])
             pairs = zip(keys[rows].tolist(), found.scores[rows].tolist(), strict=True)
@@ -105,11 +110,6 @@ def _by_members(loaded: LoadedVersion, side: Side, row: int, model: str | None) 
         raise Invalid(f"model: {model!r} is none of the members that compare {side}: {known}.", "model")
     names = [model] if model else loaded.best_comparers(side)
     return by_members(loaded.hybrid, names, side, row) if row >= 0 else None
-
-
-def _page(alike: FixedScores, restrictions: list[Restriction], options: Page) -> stages.Page:
-    pipeline = stages.Pipeline(Query(offset=options.offset, n=options.n), None, alike, restrictions)
-    return pipeline.pages(pipeline.rank(NOBODY), lambda _: ())[0]
 
 
 def _reason(live: ServingState, side: Side) -> Reason:

@@ -93,7 +93,7 @@ def _for_cart(live: ServingState, pipeline: Pipeline, cart: Ints, request: ListR
     """A cart asks what goes with its items, where the ranking blend is weighted for whole histories."""
     catalogue, loaded = live.catalogue, live.loaded
     pipeline = replace(pipeline, restrictions=[*pipeline.restrictions, leaving_out(catalogue.among(cart))])
-    if loaded and (request.model or request.rank_by == "rating"):
+    if loaded and (request.model or request.weights or request.rank_by == "rating"):
         return pipeline
     if loaded is None or not loaded.hits[cart[cart < catalogue.n_trained]].any():
         return _by_description(live, pipeline, cart)

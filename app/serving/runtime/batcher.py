@@ -3,8 +3,8 @@
 import asyncio
 from typing import NamedTuple
 
+from app.list_options import ListOptions
 from app.serving.lists.lister import Lister
-from app.serving.options import ListOptions
 from app.serving.replies import Recommendations
 from app.serving.state.serving_state import ServingState
 from models.data.profiles import Profiles
@@ -35,7 +35,7 @@ class MicroBatcher:
         key, loop = (live, options.key), asyncio.get_running_loop()
         waiters = self._open.get(key)
         if waiters is None or len(waiters) == _MOST_USERS:
-            lister = Lister(live, options)
+            lister = Lister.personal(live, options)
             waiters = self._open[key] = []
             loop.call_soon(self._answer, key, lister, waiters)
         waiters.append(_Waiter(user, history, loop.create_future()))

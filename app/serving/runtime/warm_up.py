@@ -5,8 +5,9 @@ import time
 
 import numpy as np
 
+from app.list_options import ListOptions
 from app.serving.lists.lister import Lister
-from app.serving.options import ListOptions, PredictOptions
+from app.serving.options import PredictOptions
 from app.serving.predictions import Predictor
 from app.serving.state.serving_state import ServingState
 from models.data.aggregate import aggregate
@@ -50,6 +51,6 @@ def warm_up(live: ServingState) -> None:
     loaded.comparers("users")
     loaded.version.content.similar(0)
     loaded.version.validation.metrics(live.blends)
-    Lister(live, ListOptions(n=2, diversity=0.5)).answer([None], Users(trained, trained))
+    Lister.personal(live, ListOptions(n=2, diversity=0.5)).answer([None], Users(trained, trained))
     # numba's tables stay for good, and each full collection would hold requests up to scan them.
     gc.freeze()

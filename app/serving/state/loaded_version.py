@@ -14,7 +14,7 @@ from app.versions.store import Version
 from models.base import Model, Side, Task
 from models.hybrid import Hybrid, Weights
 from models.intervals import Intervals
-from models.kernels.arrays import Floats
+from models.kernels.arrays import Floats, Ints
 from models.pipeline.query import NOBODY, Users
 from models.pipeline.scorers import FixedScores
 
@@ -72,6 +72,14 @@ class LoadedVersion:
             map(self.hybrid.model, self.comparers("items")),
             key=lambda model: (model.item_tastes() is not None, "rating" not in model.config.tasks),
             default=None,
+        )
+
+    @property
+    def user_counts(self) -> Ints:
+        """By trained column: how many users had chosen or rated the item."""
+        users, n_items = self.version.profiles, self.hybrid.n_items
+        return self._once(
+            "counts", lambda: np.bincount(users.items[users.seen | users.hits], minlength=n_items)
         )
 
     @property

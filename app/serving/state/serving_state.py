@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 from cachetools import LRUCache, cached
 
 from app.db.control.state import Pins, State
@@ -12,10 +13,10 @@ from app.db.reads.serving import StateRevision
 from app.errors import Invalid
 from app.filters import Condition, Filter
 from app.item_table import CATEGORIES
-from app.serving.options import Selection
+from app.list_options import Selection
 from app.serving.replies import Reason
 from app.serving.state.catalogue import Catalogue
-from app.serving.state.filters import check_names, matching
+from app.serving.state.filters import matching
 from app.serving.state.loaded_version import LoadedVersion
 from app.serving.state.popularity_fallback import PopularityFallback
 from models.base import Task
@@ -29,6 +30,7 @@ _MASK_BYTES, _MOST_MASKS = 32 * 2**20, 1_000
 # Up to these a request is answered on the event loop. A thread would add more than it frees.
 _QUICK_SECONDS = 0.002
 _QUICK_ITEMS = 100_000
+_FEWEST_FOR_SOLD = 3  # users
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,9 +73,10 @@ class ServingState:
     def blends(self) -> Blends:
         return self.learned._replace(**self.pins)
 
-    def weights(self, task: Task, model: str | None) -> Weights:
-        """The task's blend, or that one model alone."""
-        if model is None:
+    def weights(self, task: Task, model: str | None, shares: Weights | None = None) -> Weights:
+        """The task's blend, that one model alone, or these shares scaled to sum to 1."""
+        field, shares = ("model", {model: 1.0}) if model else ("weights", shares)
+        if not shares:
             return self.blends.rating if task == "rating" else self.blends.ranking
         if self.loaded:
             names = self.loaded.models(task)
@@ -81,15 +84,24 @@ class ServingState:
             names = [name for name, config in {**BASELINES, **members}.items() if task in config.tasks]
         else:  # training has yet to choose the members
             return {}
-        if model not in names:
-            does = "predict ratings" if task == "rating" else "rank items"
-            raise Invalid(f"model: {model!r} is none of those that {does}: {', '.join(names)}.", "model")
-        return {model: 1.0}
+        for name in shares:
+            if name not in names:
+                does = "predict ratings" if task == "rating" else "rank items"
+                raise Invalid(f"{field}: {name!r} is none of those that {does}: {', '.join(names)}.", field)
+        return {name: share / sum(shares.values()) for name, share in shares.items()}
 
     def fallback(self, model: str | None = None, by_rating: bool = False) -> FixedScores:
         if self.loaded:
             return self.loaded.fallback(model, by_rating)
         return self.popularity_fallback.popularity(self.catalogue)
+
+    @cached_property
+    def unsold(self) -> Bools:
+        """By column: the items that next to nobody had chosen or rated at the last training run."""
+        unsold = np.ones(self.catalogue.width, np.bool_)
+        counts = self.loaded.user_counts if self.loaded else self.fallback().scores
+        unsold[: len(counts)] = counts < _FEWEST_FOR_SOLD
+        return unsold
 
     def is_quick(self, model: str | None) -> bool:
         """Whether one user's answer takes so little that it may hold the event loop."""
@@ -103,9 +115,8 @@ class ServingState:
         found = [Restriction("hidden", "It is hidden.", catalogue.listed)]
         if options.category:
             found.append(self._meeting(CATEGORIES, [*options.category], "category"))
-        if options.filter:
-            check_names(catalogue, options.filter, "filter")
-            found += self._filter(options.filter, "filter")
+        for source, conditions in options.filters.items():
+            found += self._filter(conditions, source)
         found += self._default_filter
         if options.exclude:
             found.append(leaving_out(catalogue.among(catalogue.find(options.exclude))))

@@ -6,16 +6,17 @@ from fastapi import Query, Request, Response
 
 from app.api.http.fast_route import answered, create_direct_router
 from app.api.routes.dependencies import get_recommender
+from app.list_options import Page
 from app.records import Id
 from app.serving import answers
-from app.serving.options import Page, SelectionQuery
+from app.serving.options import ItemQuery
 from app.serving.replies import SimilarItems, SimilarUsers
 
 router = create_direct_router("similar")
 
 
 @router.get("/similar/items/{item:path}", response_model=SimilarItems)
-async def similar_items(request: Request, item: Id, query: Annotated[SelectionQuery, Query()]) -> Response:
+async def similar_items(request: Request, item: Id, query: Annotated[ItemQuery, Query()]) -> Response:
     """For a product page: the items that the same people choose, and then those that are described alike."""
     return answered(await answers.similar_items(get_recommender(request), item, query))
 

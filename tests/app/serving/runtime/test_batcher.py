@@ -2,9 +2,9 @@ import asyncio
 
 import pytest
 
+from app.list_options import ListOptions
 from app.serving import answers
 from app.serving.lists.lister import Lister
-from app.serving.options import ListOptions
 from tests.support.shop import ids
 
 

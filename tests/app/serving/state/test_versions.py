@@ -47,7 +47,9 @@ def test_the_old_version_carries_on_while_a_slow_one_loads(shop, monkeypatch):
     old, release = shop.recommend(0)["model_version"], threading.Event()
     monkeypatch.setattr("app.serving.state.watcher._PATIENCE_SECONDS", 0.01)
     monkeypatch.setattr(
-        warm_up, "Lister", lambda *given, real=warm_up.Lister: release.wait() and real(*given)
+        warm_up,
+        "ListOptions",
+        lambda real=warm_up.ListOptions, **given: release.wait() and real(**given),
     )
     new = train(shop.service).result["version"]
     during = shop.recommend(0)["model_version"]

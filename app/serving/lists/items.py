@@ -1,0 +1,53 @@
+"""What diversity and limits ask about the items of a list, answered from the catalogue."""
+
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from app.item_table import CATEGORIES, Facts
+from app.serving.state.serving_state import ServingState
+from models.kernels.arrays import Bools
+from models.pipeline.diversity import Likeness, by_labels, by_taste
+from models.pipeline.rules import Group
+
+_GROUPS_KEPT = 10_000
+
+
+class CatalogueItems:
+    """Reads records one by one, since a list looks at few items and the catalogue changes often."""
+
+    def __init__(self, live: ServingState, limited: Collection[str]) -> None:
+        self._live, self._limited = live, limited
+        if limited:
+            self.groups = lru_cache(_GROUPS_KEPT)(self.groups)  # type: ignore[method-assign]
+
+    def likenesses(self, columns: list[int]) -> Sequence[Likeness]:
+        """By their categories, and by who chooses them."""
+        catalogue, loaded = self._live.catalogue, self._live.loaded
+        categories = [catalogue.record(column).categories for column in columns]
+        likenesses = [by_labels(categories)] if any(categories) else []
+        if columns and loaded and (model := loaded.taste_model):
+            likenesses.append(by_taste(model, np.array(columns), catalogue.n_trained))
+        return likenesses
+
+    def groups(self, column: int) -> Sequence[Group]:
+        record, groups = self._live.catalogue.record(column), []
+        for name in self._limited:
+            given = record.categories if name == CATEGORIES else record.attributes.get(name, [])
+            # The flag keeps true apart from 1. An empty text is a blank cell, not a value.
+            values = given if isinstance(given, list) else [given]
+            groups += [(name, (isinstance(value, bool), value)) for value in values if value != ""]
+        return list(dict.fromkeys(groups))
+
+    def members(self, group: Group) -> Bools:
+        name, (_, value) = group
+
+        def mark(facts: Facts, by_key: Bools) -> None:
+            if isinstance(value, str | bool):
+                by_key[facts.about(name, value).keys] = True
+            else:
+                found = facts.about(name)
+                by_key[found.keys] = found.numbers == value
+
+        return self._live.catalogue.marked(mark)

@@ -1,0 +1,77 @@
+"""What the stages of a pipeline did to an item, for `explain` and `why_not`."""
+
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from models.data.profiles import Profiles
+from models.pipeline.query import Users
+from models.pipeline.rules import Items
+from models.pipeline.stages import POOL, Page, Pipeline
+
+Status = Literal[
+    "listed", "ranked", "seen", "unseen", "hidden", "filtered", "excluded", "limited", "unrelated"
+]
+
+
+class Trace(NamedTuple):
+    status: Status
+    detail: str
+    rank: int | None = None  # from 1
+    score: float | None = None
+
+
+def parts(pipeline: Pipeline, user: Profiles, page: Page) -> list[dict[str, float]]:
+    """For each item of one user's page, the shares that add up to its score."""
+    scorer = pipeline.scorer if page.personal else None
+    n_scored = scorer.hybrid.n_items if scorer else len(pipeline.fallback.scores)
+    shares = scorer.parts(user, np.minimum(page.columns, n_scored - 1)) if scorer else {}
+    found = []
+    for place, (column, score) in enumerate(zip(page.columns, page.scores, strict=True)):
+        boost = float(pipeline.rules.added[column]) if pipeline.rules.boosts else 0.0
+        own = {name: float(each[place]) for name, each in shares.items() if column < n_scored}
+        own = own or {pipeline.fallback.name if column < n_scored else "new item": score - boost}
+        found.append(own | {"boost": boost + own.get("boost", 0.0)} if boost else own)
+    return found
+
+
+def rules_of(pipeline: Pipeline, page: Page, column: int) -> list[str]:
+    """The rules that moved an item."""
+    boosts = [boost.name for boost in pipeline.rules.boosts if boost.matches[column]]
+    return [placement, *boosts] if (placement := page.placement(column)) else boosts
+
+
+def trace(pipeline: Pipeline, user: Users, column: int, items: Items, seed: int) -> Trace:
+    """The first stage that keeps an item out of one user's list or, if none does, its rank."""
+    query = pipeline.query
+    refusal = next((each for each in pipeline.restrictions if not each.allowed[column]), None)
+    if query.seen == "skip" and column in user.seen(0) and not (refusal and refusal.status == "hidden"):
+        return Trace("seen", "The user has rated it or acted on it. include_seen keeps such items.")
+    if refusal:
+        return Trace(refusal.status, refusal.detail)
+    eligible = pipeline.eligible(user, 0)
+    if not eligible[column]:
+        return Trace("unseen", "The user has not had it, and only_seen lists only what they have had.")
+
+    def page(offset: int, n: int, diversity: float) -> Page:
+        asked = replace(pipeline, query=replace(query, offset=offset, n=n, diversity=diversity))
+        return asked.pages(user, asked.rank(user), items, [seed])[0]
+
+    # The list is made ever longer, until the item is in it or never can be.
+    length = POOL
+    while column not in (whole := page(0, length, 0.0)).columns:
+        if whole.arrangement and (group := whole.arrangement.full_group(column)):
+            name, limit = group[0], pipeline.rules.limits[group[0]]
+            return Trace("limited", f"limit_per allows {limit} for each {name!r}, and others came first.")
+        if len(whole.columns) < length:
+            return Trace("unrelated", "Nothing relates it to what was asked about.")
+        length *= 10
+    place = whole.columns.index(column)
+    score, start = whole.scores[place], place - place % POOL
+    if query.diversity:
+        place = start + page(start, POOL, query.diversity).columns.index(column)
+    detail = f"It ranks {place + 1:,} of the {np.count_nonzero(eligible):,} items that qualify."
+    if rules := rules_of(pipeline, whole, column):
+        detail += f" It was moved by {' and '.join(rules)}."
+    return Trace("listed" if 0 <= place - query.offset < query.n else "ranked", detail, place + 1, score)
