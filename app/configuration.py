@@ -32,7 +32,6 @@ class Retrain(Strict):
 
 
 _BROWSING = EventRule(weight=0.25, seen=False)
-_UNLISTED = EventRule()
 
 
 class Configuration(Plan):
@@ -69,9 +68,6 @@ class Configuration(Plan):
     @property
     def event_rules(self) -> EventRules:
         return EventRules.of(self.events)
-
-    def event_rule(self, name: str) -> EventRule:
-        return self.events.get(name, _UNLISTED)
 
     def patched(self, changes: Mapping[str, Any]) -> "Configuration":
         """A copy with the top-level keys of `changes` replaced."""

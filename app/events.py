@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field
 
 from models.data.interactions import Interactions
@@ -32,7 +33,7 @@ class Meaning(NamedTuple):
     sign: int = 1  # multiplies the quantity: -1 for a return, and 0 for a row that says nothing
 
 
-RATING = Meaning("a rating", 1.0, True)
+_RATING = Meaning("a rating", 1.0, True)
 _CHOICE = Meaning("a purchase or a like", 1.0, True)
 _VIEW = Meaning("a view", 0.25, False)
 _IMPRESSION = Meaning("an impression", 0.0, False, 0)
@@ -95,16 +96,25 @@ class EventRules:
             return f"{label}: it changes no list"
         return f"{label}: weight {weight:g}, and the item {'leaves' if seen else 'stays in'} the user's lists"
 
-    def apply(self, rows: Interactions, names: Sequence[str], codes: Ints) -> Interactions:
-        """Weigh rows by their events' names, and drop those that say nothing.
+    def interactions(
+        self,
+        users: ArrayLike,
+        items: ArrayLike,
+        ratings: ArrayLike,
+        times: ArrayLike,
+        quantities: ArrayLike,
+        orders: ArrayLike,
+        names: Sequence[str],
+        codes: Ints,
+    ) -> Interactions:
+        """Rows weighed by their events' names, without those that say nothing or have a quantity of 0.
 
         `codes` has each row's place in `names`, or -1 for a rating.
         """
-        meanings = [*map(self.meaning, names), RATING]
-        weights, seen, signs = np.array([meaning[1:] for meaning in meanings], np.float32).T
-        quantities = rows.quantities * signs.take(codes) if signs.min() < 1 else rows.quantities
-        rows = rows._replace(weights=weights.take(codes), seen=(seen > 0).take(codes), quantities=quantities)
-        return Interactions.of(*rows) if quantities.all() else rows.take(quantities != 0)
+        meanings = np.array([meaning[1:] for meaning in (*map(self.meaning, names), _RATING)], np.float32)
+        weights, seen, signs = meanings.T.take(codes, axis=1)
+        rows = Interactions.of(users, items, ratings, times, weights, seen, signs * quantities, orders)
+        return rows if rows.quantities.all() else rows.take(rows.quantities != 0)
 
 
 def _configured(name: str, rule: EventRule) -> Meaning:

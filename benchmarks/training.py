@@ -52,7 +52,7 @@ def _time_reading(label, url, rows):
             merge_ratings(connection, rows.users + 1, rows.items + 1, rows.values.astype(float), micros)
         seconds = statistics.median(timed(read_snapshot, service.database)[0] for _ in range(3))
         show(f"{label}: a snapshot of a million ratings", seconds, at_most=1, unit=" s")
-        events = Configuration().events
+        events = Configuration().event_rules
         for size in (5, 200):
             user = int(np.abs(np.bincount(rows.users) - size).argmin()) + 1
             with service.database.read() as connection:

@@ -69,7 +69,7 @@ def run_training(service: Service, job: Job, progress: Progress) -> dict[str, An
         user_keys=snapshot.user_keys,
         user_revisions=snapshot.user_revisions,
         items=snapshot.items,
-        events=state.configuration.events,
+        events=state.configuration.event_rules,
     )
     size = open_store(service.settings, state.database_id).save(version)
     report = choices.report

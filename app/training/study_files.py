@@ -5,14 +5,14 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self, get_args
 
-import numpy as np
 from pydantic import BeforeValidator, model_validator
 
-from app.configuration import Configuration, EventRule
+from app.configuration import Configuration
 from app.db.control.jobs import Progress
 from app.db.keys import ensure_keys
 from app.db.reads.snapshot import Snapshot, read_snapshot
 from app.errors import Invalid
+from app.events import EventRule
 from app.ingest.importing import import_files, open_reader
 from app.ingest.options import ImportOptions, Kind
 from app.ingest.reading import read_feedback
@@ -20,7 +20,6 @@ from app.service import Service
 from app.settings import Settings
 from app.training.studies import study_folds, study_stored
 from models.data.dataset import Observations
-from models.data.interactions import Interactions
 from models.evaluation.folds import Folds
 from models.evaluation.schema import MapItem, Report
 from models.evaluation.study import Study
@@ -87,10 +86,9 @@ def study_files(settings: Settings, study: FileStudy, folder: Path, progress: Pr
     (users, user_ids), (items, item_ids) = (kept[side].factorize() for side in ("user", "item"))
     configuration = Configuration(**({} if study.events is None else {"events": study.events}))
     events = kept["event"].cat
-    # A rating has the code -1, and so the last rule.
-    rules = [*map(configuration.event_rule, events.categories), EventRule()]
-    weights, seen = np.array([(rule.weight, rule.seen) for rule in rules])[events.codes].T
-    interactions = Interactions.of(users, items, kept["rating"], kept["timestamp"], weights, seen)
+    interactions = configuration.event_rules.interactions(
+        users, items, kept["rating"], kept["timestamp"], 1.0, -1, events.categories, events.codes.to_numpy()
+    )
     observations = Observations(interactions, len(user_ids), len(item_ids))
     catalogue = _read_catalogue(study, folder, list(user_ids), list(item_ids))
     if catalogue:

@@ -10,8 +10,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from app.configuration import EventRule
 from app.errors import Unavailable
+from app.events import EventRules
 from app.item_table import ItemTable
 from app.settings import Settings
 from app.versions.bucket import Bucket
@@ -39,7 +39,7 @@ class Version:
     user_keys: Ints  # int64, sorted: a user's row is their place here
     user_revisions: Ints
     items: ItemTable  # an item's row is its place in `items.keys`
-    events: dict[str, EventRule]  # as trained, so that a live event is read as training read its events
+    events: EventRules  # as trained, so that a live event is read as training read its events
 
 
 class VersionUnreadable(Unavailable):

@@ -10,6 +10,7 @@ from models.data.profiles import Profiles
 from models.data.spec import FeedbackSpec
 from models.kernels.arrays import Bools, Ints, frozen, offsets
 from models.kernels.parallel import in_chunks, kernel
+from models.kernels.sorting import stable_order
 
 # Quantities may be fractions, such as kilos, whose sums are off by rounding.
 _NOTHING_LEFT = 1e-4
@@ -112,7 +113,7 @@ def _merge(
         keys = np.empty(size, np.float64)
         for k in range(size):
             keys[k] = interactions.items[rows[k]]
-        by_item = np.argsort(keys, kind="mergesort")
+        by_item = stable_order(keys)
 
         # `keys` now takes each pair's latest time, and `bounds` where its rows start in `by_item`.
         bounds = np.empty(size + 1, np.int64)
@@ -127,17 +128,19 @@ def _merge(
         bounds[pairs] = size
         counts[user] = pairs
 
-        for place, pair in enumerate(np.argsort(keys[:pairs], kind="mergesort")):
+        for place, pair in enumerate(stable_order(keys[:pairs])):
             rating, strength, hit, seen, takes_back = np.nan, 0.0, False, False, False
             for k in range(bounds[pair], bounds[pair + 1]):
                 row = rows[by_item[k]]
-                weight = _weight(interactions, row, reading)
+                weight = _weight(interactions.values[row], interactions.weights[row], reading)
                 if reading.values_are_ratings and not np.isnan(interactions.values[row]):
                     rating = interactions.values[row]
                 strength += weight
-                hit |= _counts(interactions, row, reading) and weight > 0
+                hit |= (interactions.seen[row] | (interactions.weights[row] >= reading.hit_weight)) & (
+                    weight > 0
+                )
                 seen |= interactions.seen[row]
-                takes_back |= weight < 0 or interactions.quantities[row] < 0
+                takes_back |= (weight < 0) | (interactions.quantities[row] < 0)
             stands = True
             if takes_back:
                 own = rows[by_item[bounds[pair] : bounds[pair + 1]]]
@@ -159,15 +162,8 @@ def _merge(
 
 
 @kernel
-def _weight(interactions: Interactions, row: int, reading: _Reading) -> float:
-    if reading.values_are_strengths and not np.isnan(interactions.values[row]):
-        return max(float(interactions.values[row]), 0.0)
-    return float(interactions.weights[row])
-
-
-@kernel
-def _counts(interactions: Interactions, row: int, reading: _Reading) -> bool:
-    return bool(interactions.seen[row] or interactions.weights[row] >= reading.hit_weight)
+def _weight(value: float, weight: float, reading: _Reading) -> float:
+    return max(float(value), 0.0) if reading.values_are_strengths and not np.isnan(value) else float(weight)
 
 
 @kernel
@@ -179,7 +175,8 @@ def _replay(interactions: Interactions, rows: Ints, reading: _Reading) -> tuple[
     weights, times = np.empty(len(rows)), np.empty(len(rows))
     heaviest = 0.0
     for k, row in enumerate(rows):
-        weights[k], times[k] = _weight(interactions, row, reading), interactions.times[row]
+        weights[k] = _weight(interactions.values[row], interactions.weights[row], reading)
+        times[k] = interactions.times[row]
         if np.isnan(interactions.values[row]):
             heaviest = max(heaviest, weights[k])
     # What takes back comes last within a moment, and last of all if it is undated.
@@ -192,7 +189,7 @@ def _replay(interactions: Interactions, rows: Ints, reading: _Reading) -> tuple[
     # Browsing is summed apart, so that emptying a cart cannot cancel a purchase.
     firm = light = rated = held = 0.0
     hit = seen = disliked = False
-    for k in order[np.argsort(times[order], kind="mergesort")]:
+    for k in order[stable_order(times[order])]:
         row, weight = rows[k], weights[k]
         if interactions.quantities[row] < 0:
             held += interactions.quantities[row]

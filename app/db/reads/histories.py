@@ -4,41 +4,56 @@ The database packs each user's rows into one value per column. A Python object f
 than all the rest, and that goes for PostgreSQL's COPY too, which sends a message a row.
 """
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import cache, partial
-from typing import Any
+from itertools import count
+from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection
 
-from app.configuration import EventRule
 from app.db.core.statement import Statement
+from app.events import EventRules
 from app.records import SECOND, UNDATED
 from models.data.interactions import Interactions
 from models.kernels.arrays import Ints
 
-_UNLISTED = EventRule()
 
-# Each gives rows of: user key, whether these are events, count, item keys, values, times. An event's value is
-# the number of its rule. SQLite prints whole numbers much faster than fractions.
+class _Source(NamedTuple):
+    table: str
+    owner: str
+    holds_events: bool
+
+
+_USERS = _Source("medley_ratings", "user_key", False), _Source("medley_events", "user_key", True)
+_GUESTS = (_Source("medley_guest_lines", "order_key", True),)
+
+# Each column costs about the same, so the order rides above the item. 30 bits of its hash tell one user's
+# orders apart.
+_ITEM = "CASE WHEN order_key IS NULL THEN item_key ELSE item_key + (((order_key & 1073741823) + 1) << 32) END"
+# Each gives rows of: the owner's key, count, items, ratings or quantities, times, and events' names. A name
+# holds no control character, so a line break can part two.
 _SQLITE = """
-    SELECT user_key, {is_event}, count(*), group_concat(item_key), group_concat({value}), group_concat(time)
-    FROM {table} WHERE user_key IN (SELECT value FROM json_each(?1)) GROUP BY user_key
+    SELECT {owner}, count(*), group_concat({item}), group_concat({value}), group_concat(time), {names}
+    FROM {table} WHERE {owner} {wanted}
 """
-_SQLITE_RATING = "iif(rating = CAST(rating AS INTEGER), CAST(rating AS INTEGER), rating)"
+# Grouping costs a fifth more, which one user's read can do without.
+_SQLITE_ONE, _SQLITE_MANY = "= ?1", "IN (SELECT value FROM json_each(?1)) GROUP BY {owner}"
+# SQLite prints whole numbers much faster than fractions.
+_SQLITE_NUMBER = "CASE WHEN {0} = CAST({0} AS INTEGER) THEN CAST({0} AS INTEGER) ELSE {0} END"
 # A subquery per user keeps the planner on the index, also before a fresh import has been analysed.
 _POSTGRESQL = """
-    SELECT wanted, {is_event}, packed.* FROM unnest(%(users)s::bigint[]) AS wanted, LATERAL (
-        SELECT count(*), string_agg(int8send(item_key), ''), string_agg(float8send({value}), ''),
-            string_agg(int8send(time), '')
-        FROM {table} WHERE user_key = wanted
+    SELECT wanted, packed.* FROM unnest(%(owners)s::bigint[]) AS wanted, LATERAL (
+        SELECT count(*), string_agg(int8send({item}), ''), string_agg(float8send({value}), ''),
+            string_agg(int8send(time), ''), {names}
+        FROM {table} WHERE {owner} = wanted
     ) AS packed WHERE count > 0
 """
-_POSTGRESQL_RULE = "coalesce(array_position(%(events)s::text[], event), 0)"
 
 
 def read_interactions(
-    connection: Connection, user_keys: Sequence[int], item_keys: Ints | None, events: Mapping[str, EventRule]
+    connection: Connection, user_keys: Sequence[int], item_keys: Ints | None, events: EventRules
 ) -> Interactions:
     """These distinct users' ratings and events, read in one statement. A user is their place in `user_keys`.
 
@@ -48,74 +63,108 @@ def read_interactions(
     return select_interactions(connection.dialect.name, user_keys, item_keys, events).run(connection)
 
 
+def read_guest_lines(
+    connection: Connection, order_keys: Sequence[int], item_keys: Ints | None, events: EventRules
+) -> Interactions:
+    """The same for guests' orders, each of which stands as a user."""
+    return _select(_GUESTS, connection.dialect.name, order_keys, item_keys, events).run(connection)
+
+
 def select_interactions(
-    dialect: str, user_keys: Sequence[int], item_keys: Ints | None, events: Mapping[str, EventRule]
+    dialect: str, user_keys: Sequence[int], item_keys: Ints | None, events: EventRules
 ) -> Statement[Interactions]:
     """The statement of `read_interactions`."""
-    parse = partial(_parse, dialect, user_keys, item_keys, events)
-    if dialect == "sqlite":
-        return Statement(_sqlite_query(len(events)), (f"[{','.join(map(str, user_keys))}]", *events), parse)
-    query = _both_tables(_POSTGRESQL, "rating", _POSTGRESQL_RULE)
-    return Statement(query, {"users": list(user_keys), "events": list(events)}, parse)
-
-
-def _parse(
-    dialect: str,
-    user_keys: Sequence[int],
-    item_keys: Ints | None,
-    events: Mapping[str, EventRule],
-    groups: list[Any],
-) -> Interactions:
-    items, values, micros = (_from_sqlite if dialect == "sqlite" else _from_postgresql)(groups)
-    counts = [group[2] for group in groups]
-    places = {key: place for place, key in enumerate(user_keys)}
-    users = np.array([places[group[0]] for group in groups], np.int32).repeat(counts)
-    times = micros / SECOND
-    times[micros == UNDATED] = np.nan
-    weights, seen = np.ones(len(users), np.float32), np.ones(len(users), np.bool_)
-    if any(group[1] for group in groups):
-        is_event = np.array([group[1] for group in groups], np.bool_).repeat(counts)
-        rules, numbers = (_UNLISTED, *events.values()), values[is_event].astype(np.intp)
-        weights[is_event] = np.array([rule.weight for rule in rules])[numbers]
-        seen[is_event] = np.array([rule.seen for rule in rules])[numbers]
-        values = np.where(is_event, np.nan, values)
-    if item_keys is None:
-        return Interactions.of(users, items, values, times, weights, seen)
-    rows = rows_of(item_keys, items)
-    interactions = Interactions.of(users, rows, values, times, weights, seen)
-    return interactions if rows.min(initial=0) >= 0 else interactions.take(rows >= 0)
+    return _select(_USERS, dialect, user_keys, item_keys, events)
 
 
 def rows_of(sorted_keys: Ints, keys: Ints) -> Ints:
     """The place of each key, or -1."""
-    count = len(sorted_keys)
-    if count == 0 or sorted_keys[-1] == count:  # keys count from 1, so none is missing
-        return np.where(keys <= count, keys - 1, -1)
-    places = np.minimum(sorted_keys.searchsorted(keys), count - 1)
+    size = len(sorted_keys)
+    if size == 0 or sorted_keys[-1] == size:  # keys count from 1, so none is missing
+        return np.where(keys <= size, keys - 1, -1)
+    places = np.minimum(sorted_keys.searchsorted(keys), size - 1)
     return np.where(sorted_keys[places] == keys, places, -1)
 
 
+def _select(
+    sources: tuple[_Source, ...],
+    dialect: str,
+    keys: Sequence[int],
+    item_keys: Ints | None,
+    events: EventRules,
+) -> Statement[Interactions]:
+    parameters: Any = {"owners": list(keys)}
+    if dialect == "sqlite":
+        parameters = (int(keys[0]) if len(keys) == 1 else f"[{','.join(map(str, keys))}]",)
+    parse = partial(_parse, dialect, keys, item_keys, events)
+    return Statement(_query(sources, dialect, len(keys) == 1), parameters, parse)
+
+
+@cache
+def _query(sources: tuple[_Source, ...], dialect: str, one: bool) -> str:
+    return " UNION ALL ".join(
+        _sqlite_query(source, one) if dialect == "sqlite" else _postgresql_query(source) for source in sources
+    )
+
+
+def _sqlite_query(source: _Source, one: bool) -> str:
+    value, names = _SQLITE_NUMBER.format("rating"), "NULL"
+    if source.holds_events:
+        value = f"CASE WHEN quantity IS NULL THEN '1' ELSE {_SQLITE_NUMBER.format('quantity')} END"
+        names = "group_concat(event, '\n')"
+    wanted = _SQLITE_ONE if one else _SQLITE_MANY.format(owner=source.owner)
+    return _SQLITE.format(**source._asdict(), item=_ITEM, value=value, names=names, wanted=wanted)
+
+
+def _postgresql_query(source: _Source) -> str:
+    value, names = "rating", "NULL::text"
+    if source.holds_events:
+        value, names = "coalesce(quantity, 1)", "string_agg(event, '\n')"
+    return _POSTGRESQL.format(**source._asdict(), item=_ITEM, value=value, names=names)
+
+
+def _parse(
+    dialect: str, keys: Sequence[int], item_keys: Ints | None, events: EventRules, groups: list[Any]
+) -> Interactions:
+    groups = [group for group in groups if group[1]]
+    packed, values, micros = (_from_sqlite if dialect == "sqlite" else _from_postgresql)(groups)
+    counts = [group[1] for group in groups]
+    places = {key: place for place, key in enumerate(keys)}
+    users = np.array([places[group[0]] for group in groups], np.int32).repeat(counts)
+    times = micros / SECOND
+    times[micros == UNDATED] = np.nan
+    items, orders = packed & 0xFFFFFFFF, (packed >> 32) - 1
+    items = items if item_keys is None else rows_of(item_keys, items)
+    if named := [group[5] for group in groups if group[5] is not None]:
+        is_event = np.array([group[5] is not None for group in groups]).repeat(counts)
+        codes = np.full(len(users), -1)
+        names, codes[is_event] = _encode("\n".join(named))
+        ratings, quantities = np.where(is_event, np.nan, values), np.where(is_event, values, 1)
+        rows = events.interactions(users, items, ratings, times, quantities, orders, names, codes)
+    else:
+        rows = Interactions.of(users, items, values, times, orders=orders)
+    return rows if items.min(initial=0) >= 0 else rows.take(rows.items >= 0)
+
+
+def _encode(lines: str) -> tuple[list[str], Ints | int]:
+    """The distinct names, and each line's place among them."""
+    first = lines.partition("\n")[0]
+    if lines + "\n" == (first + "\n") * ((len(lines) + 1) // (len(first) + 1)):
+        return [first], 0
+    places: dict[str, int] = defaultdict(count().__next__)
+    names = lines.split("\n")
+    codes = np.fromiter(map(places.__getitem__, names), np.int64, len(names))
+    return list(places), codes
+
+
 def _from_sqlite(groups: list[Any]) -> list[Any]:
-    return [
-        np.fromstring(",".join([group[column] for group in groups]), dtype, sep=",")
-        for column, dtype in enumerate((np.int64, np.float64, np.int64), 3)
-    ]
+    texts = [",".join([group[column] for group in groups]) for column in (2, 3, 4)]
+    # Whole numbers are also parsed much faster.
+    return [np.fromstring(text, np.float64 if "." in text else np.int64, sep=",") for text in texts]
 
 
 def _from_postgresql(groups: list[Any]) -> list[Any]:
     return [
         np.frombuffer(b"".join([group[column] for group in groups]), dtype)
-        for column, dtype in enumerate((">i8", ">f8", ">i8"), 3)
+        for column, dtype in enumerate((">i8", ">f8", ">i8"), 2)
     ]
-
-
-@cache
-def _sqlite_query(n_rules: int) -> str:
-    cases = "".join(f" WHEN ?{number + 1} THEN {number}" for number in range(1, n_rules + 1))
-    return _both_tables(_SQLITE, _SQLITE_RATING, f"CASE event{cases} ELSE 0 END" if cases else "0")
-
-
-@cache
-def _both_tables(template: str, rating: str, rule: str) -> str:
-    ratings = template.format(table="medley_ratings", is_event=0, value=rating)
-    return f"{ratings} UNION ALL {template.format(table='medley_events', is_event=1, value=rule)}"

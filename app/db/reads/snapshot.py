@@ -1,17 +1,16 @@
 """Everything that a fit reads, as it stood at one moment."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sqlalchemy import Column, Connection, Table, select
 
-from app.configuration import EventRule
 from app.db import tables
 from app.db.control.state import State, read_state
 from app.db.core.database import Database
-from app.db.reads.histories import read_interactions, rows_of
+from app.db.reads.histories import read_guest_lines, read_interactions, rows_of
 from app.item_table import ItemTable
 from models.base import ignore_progress
 from models.data.dataset import Observations
@@ -43,7 +42,15 @@ def read_snapshot(database: Database, progress: Callable[[float], None] = ignore
         listed = select(items.key, items.id, items.hidden, items.title, items.categories, items.attributes)
         catalogue = ItemTable.of(connection.execute(listed.order_by(items.key)))
         keys = catalogue.keys
-        interactions = _read_feedback(connection, user_keys, keys, state.configuration.events, progress)
+        events = state.configuration.event_rules
+        interactions = _in_batches(
+            lambda batch: read_interactions(connection, batch, keys, events), user_keys, progress
+        )
+        guests = _in_batches(
+            lambda batch: read_guest_lines(connection, batch, keys, events),
+            _guest_orders(connection),
+            lambda share: progress(1.0),
+        )
         titles, descriptions = (_by_row(connection, text, keys) for text in (items.title, items.description))
         metadata = Metadata(
             item_texts=titles
@@ -56,28 +63,29 @@ def read_snapshot(database: Database, progress: Callable[[float], None] = ignore
             trust=_read_graph(connection, tables.trust, user_keys),
             links=_read_graph(connection, tables.links, keys),
         )
-    observations = Observations(interactions, len(user_keys), len(keys), metadata)
+    observations = Observations(interactions, len(user_keys), len(keys), metadata, guests)
     return Snapshot(state, observations, user_keys, revisions, catalogue)
 
 
-def _read_feedback(
-    connection: Connection,
-    user_keys: Ints,
-    item_keys: Ints,
-    events: Mapping[str, EventRule],
-    progress: Callable[[float], None],
+def _in_batches(
+    read: Callable[[Sequence[int]], Interactions], user_keys: Ints, progress: Callable[[float], None]
 ) -> Interactions:
     columns: list[list[Any]] = [[column] for column in Interactions.of([], [])]
     start, size = 0, _FIRST_BATCH_USERS
     while start < len(user_keys):
         progress(start / len(user_keys))
-        part = read_interactions(connection, user_keys[start : start + size].tolist(), item_keys, events)
+        part = read(user_keys[start : start + size].tolist())
         for parts, column in zip(columns, part._replace(users=part.users + start), strict=True):
             parts.append(column)
         start += size
         size = max(1, min(2 * size, size * _BATCH_ROWS // max(part.size, 1)))
     # Popping frees each column's parts as soon as they are joined.
     return Interactions.of(*(np.concatenate(columns.pop(0)) for _ in Interactions._fields))
+
+
+def _guest_orders(connection: Connection) -> Ints:
+    key = tables.guest_lines.c.order_key
+    return np.fromiter(connection.scalars(select(key).distinct().order_by(key)), np.int64)
 
 
 def _read_graph(connection: Connection, table: Table, keys: Ints) -> Sparse | None:

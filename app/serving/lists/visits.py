@@ -61,14 +61,17 @@ def _with_visit(
     """The user's history as it would be if the visit were stored."""
     values = np.array([row.rating for row in rows], np.float64)
     check_scale(connection, values)
-    now, events = time.time(), event_rules(live)
+    now = time.time()
     times = [
-        min(now, to_micros(row.timestamp) / SECOND) if row.timestamp else now + place / 1000
+        to_micros(row.timestamp) / SECOND if row.timestamp else now + place / 1000
         for place, row in enumerate(rows)
     ]
-    rules = [events.get(row.event or DEFAULT_EVENT) if row.rating is None else None for row in rows]
-    weights, seen = zip(*((rule.weight, rule.seen) if rule else (1.0, True) for rule in rules), strict=True)
-    visit = Interactions.of(np.zeros(len(rows)), columns, values, times, weights, seen).take(columns >= 0)
+    names, codes = np.unique([row.event or DEFAULT_EVENT for row in rows], return_inverse=True)
+    codes[~np.isnan(values)] = -1
+    visit = event_rules(live).interactions(
+        np.zeros(len(rows)), columns, values, times, 1, -1, names.tolist(), codes
+    )
+    visit = visit.take(visit.items >= 0)
 
     stored = stored_interactions(live, connection, [user_revision.key] if user_revision.revision else [])
     interactions = Interactions.of(*map(np.concatenate, zip(stored, visit, strict=True)))

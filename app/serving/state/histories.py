@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from app.configuration import EventRule
 from app.db.core.database import Connection
 from app.db.reads.histories import read_interactions, rows_of
 from app.db.reads.serving import UserRevision, find_revisions
+from app.events import EventRules
 from app.serving.replies import Reason
 from app.serving.state.serving_state import ServingState
 from models.data.aggregate import aggregate
@@ -72,9 +72,9 @@ def stored_interactions(live: ServingState, connection: Connection, keys: Sequen
     return interactions if columns.min(initial=0) >= 0 else interactions.take(columns >= 0)
 
 
-def event_rules(live: ServingState) -> dict[str, EventRule]:
+def event_rules(live: ServingState) -> EventRules:
     """The version's, so that a live event is read as training read its events."""
-    return live.loaded.version.events if live.loaded else live.state.configuration.events
+    return live.loaded.version.events if live.loaded else live.state.configuration.event_rules
 
 
 def aggregated(live: ServingState, interactions: Interactions, keys: Sequence[int]) -> Users:

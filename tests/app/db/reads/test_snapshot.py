@@ -7,13 +7,14 @@ from app.db.reads import snapshot
 from app.db.reads.histories import read_interactions
 from app.db.reads.snapshot import read_snapshot
 from app.db.writes.catalogue import upsert_items, upsert_users
-from app.db.writes.feedback import merge_events, merge_ratings
+from app.db.writes.feedback import merge_events, merge_ratings, write_feedback
 from app.db.writes.graphs import upsert_edges
 from app.db.writes.removal import delete_item, erase_user
-from app.records import SECOND, UNDATED, Edge, Item, User
+from app.records import SECOND, UNDATED, Edge, FeedbackRow, Item, User
 from tests.support.training import configure, rate
 
 RULES = {"view": {"weight": 0.25, "seen": False}, "it's 50%": {"weight": 3}}
+USUAL = Configuration().event_rules
 
 
 def as_rows(interactions):
@@ -37,7 +38,7 @@ def test_every_row_is_read_as_stored(service, rules, monkeypatch):
         erase_user(connection, "7")
         delete_item(connection, "11")
 
-    meanings = [Configuration(events=rules).event_rule(name) for name in names]
+    meanings = list(map(Configuration(events=rules).event_rules.meaning, names))
     seconds = np.where(times == UNDATED, -99, times / SECOND)
     expected = [(k, float(np.float32(values[k])), 1.0, True) for k in range(250)]
     expected += [(k, -99, meanings[k].weight, meanings[k].seen) for k in range(150, 400)]
@@ -53,11 +54,40 @@ def test_every_row_is_read_as_stored(service, rules, monkeypatch):
 def test_a_few_users_are_read_in_the_order_asked_without_unknown_items(service):
     rate(service, ("a", "x", 1), ("b", "y", 2), ("b", "z", 3))
     with service.database.read() as connection:
-        known = read_interactions(connection, [2, 9, 1], np.array([1, 2]), {})
-        by_key = read_interactions(connection, [2], None, {})
-        assert read_interactions(connection, [9], np.array([1, 2]), {}).size == 0
+        known = read_interactions(connection, [2, 9, 1], np.array([1, 2]), USUAL)
+        by_key = read_interactions(connection, [2], None, USUAL)
+        assert read_interactions(connection, [9], np.array([1, 2]), USUAL).size == 0
     assert [row[:3] for row in as_rows(known)] == [(0, 1, 2.0), (2, 0, 1.0)]
     assert sorted(by_key.items) == [2, 3]
+
+
+def test_orders_quantities_returns_and_guests_are_read(service):
+    lines = [
+        {"user": "a", "item": "x", "order": "1", "quantity": 12},
+        {"user": "a", "item": "y", "order": "1", "quantity": 0.5},
+        {"user": "a", "item": "x", "order": "2", "quantity": -3},
+        {"user": "a", "item": "z", "order": "2", "quantity": 0},
+        {"user": "a", "item": "z", "event": "Impression"},
+        {"user": "a", "item": "z", "event": "Refund"},
+        {"user": "b", "item": "y", "order": "3", "rating": 4, "quantity": 0},
+        *({"item": item, "order": order, "quantity": 2} for item, order in ("x4", "z4", "z5")),
+    ]
+    with service.database.write() as connection:
+        ensure_keys(connection, "item", ["x", "y", "z"])
+        write_feedback(connection, [FeedbackRow(**line) for line in lines])
+    found = read_snapshot(service.database).observations
+    rows, guests = found.interactions, found.guests
+    by_order = {
+        frozenset(zip(*(column[rows.orders == order].tolist() for column in columns), strict=True))
+        for columns in [(rows.items, rows.weights, rows.quantities)]
+        for order in rows.orders
+    }
+    assert by_order == set(
+        map(frozenset, [{(0, 1, 12), (1, 1, 0.5)}, {(0, 0, -3)}, {(2, 0, -1)}, {(1, 1, 1)}])
+    )
+    assert rows.items[rows.orders < 0].tolist() == [2]
+    assert sorted(sorted(guests.items[guests.users == guest]) for guest in (0, 1)) == [[0, 2], [2]]
+    assert guests.quantities.tolist() == [2, 2, 2]
 
 
 def test_a_write_between_the_reads_is_in_none_of_them(service):
