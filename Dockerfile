@@ -13,15 +13,16 @@ FROM python:3.11-slim-bookworm
 
 COPY --from=build /opt/medley /opt/medley
 RUN useradd --uid 10001 --no-create-home medley \
-    && install --directory --owner medley --mode 700 /var/lib/medley /var/cache/medley
+    && install --directory --owner medley --mode 700 /var/lib/medley \
+    && install --directory --owner medley --mode 755 /var/cache/medley
 USER 10001
 WORKDIR /var/lib/medley
 ENV PATH=/opt/medley/bin:$PATH \
     MEDLEY_DATA_DIR=/var/lib/medley \
     NUMBA_CACHE_DIR=/var/cache/medley
 
-# Kernels are compiled for the processor that builds the image. The cache stays writable, so that another
-# model of processor compiles its own on first use.
+# Kernels are compiled for the processor that builds the image, and another model of processor compiles its
+# own on first use. The cache is readable by all, so that another user can start from a copy.
 RUN medley compile
 
 VOLUME /var/lib/medley

@@ -41,7 +41,10 @@ services:
     command: [trainer]
     environment: *database
     healthcheck:
-      disable: true # the image's check asks the API
+      test: [CMD, medley, trainer, --check] # the image's check asks the API
+      interval: 10s
+      timeout: 10s
+      start_period: 2m
 
   postgres:
     image: postgres:17

@@ -10,7 +10,8 @@ import numpy as np
 from models.data.dataset import Dataset, Pairs
 from models.data.profiles import Profiles
 from models.kernels.arrays import Floats, Ints, frozen
-from models.kernels.parallel import available_threads
+from models.kernels.machine import fit_memory
+from models.kernels.parallel import available_threads, blas
 from models.strict import Strict
 
 Task = Literal["rating", "ranking"]
@@ -44,9 +45,12 @@ class Run:
 
     seed: int = 0
     threads: int = field(default_factory=available_threads)
-    memory: int = 2**31  # bytes that one fit may take beyond the data
+    memory: int = field(default_factory=fit_memory)  # bytes that one fit may take beyond the data
     validation: Pairs | None = None  # held-out ratings, for early stopping and learning curves
     progress: Callable[[float], None] = ignore_progress  # takes the share done; raises to cancel the fit
+
+    def __post_init__(self) -> None:
+        blas()  # limits its threads before any fit
 
     def part(self, start: float, stop: float) -> "Run":
         """The run of a step that takes this range of the progress."""

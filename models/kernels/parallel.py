@@ -4,14 +4,17 @@ Kernels are serial and release the interpreter lock. A request calls one directl
 to threads. So each is compiled once, and is safe to call from any thread.
 """
 
+import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
+
+from models.kernels.machine import spare_cache_folder
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -27,8 +30,20 @@ _MOST_FOR_A_REQUEST = 4
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first use and cache on disk. The cache watches only the file that defines the kernel."""
-    compiled = numba.njit(function, cache=True, nogil=True, fastmath=_SAFE_FASTMATH, error_model="numpy")
+    jit = partial(numba.njit, function, nogil=True, fastmath=_SAFE_FASTMATH, error_model="numpy")
+    try:
+        compiled = jit(cache=True)
+    except RuntimeError:  # numba can write to none of its usual folders
+        compiled = jit(cache=_cache_elsewhere())
     return cast(Callable[P, R], compiled)
+
+
+@cache
+def _cache_elsewhere() -> bool:
+    if folder := spare_cache_folder(numba.config.CACHE_DIR):
+        os.environ["NUMBA_CACHE_DIR"] = str(folder)
+        numba.config.reload_config()
+    return folder is not None
 
 
 @cache
@@ -40,11 +55,15 @@ def available_threads() -> int:
 
 
 @cache
-def _blas() -> Any:
+def blas() -> Any:
+    """BLAS counts the machine's cores, so the first call holds its threads to a container's quota."""
     import scipy.linalg  # noqa: F401 (it brings a BLAS of its own, which must be loaded to be found)
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    pools = ThreadpoolController().select(user_api="blas")
+    for pool in pools.lib_controllers:
+        pool.set_num_threads(min(pool.num_threads, available_threads()))
+    return pools
 
 
 @cache
@@ -54,7 +73,7 @@ def _pool(threads: int, name: str = "kernel") -> ThreadPoolExecutor:
 
 def serial_blas() -> AbstractContextManager[object]:
     """Holds BLAS to one thread. Its idle threads spin, and would take the cores from the kernels."""
-    return cast(AbstractContextManager[object], _blas().limit(limits=1))
+    return cast(AbstractContextManager[object], blas().limit(limits=1))
 
 
 def map_in_threads(work: Callable[[T], R], tasks: Iterable[T], threads: int) -> list[R]:

@@ -56,6 +56,14 @@ def test_compose_publishes_only_the_api_and_only_on_loopback():
     assert variables <= set(Settings().environment())
 
 
+def test_every_service_has_a_health_check():
+    """Before Compose 5.0.2, `up --wait` fails on one that is disabled. The API's is the image's."""
+    services = json.loads(compose_config(SECRETS).stdout)["services"]
+    assert "healthcheck" not in services["api"]
+    for name in ("trainer", "postgres"):
+        assert services[name]["healthcheck"]["test"][0] == "CMD"
+
+
 @pytest.mark.parametrize("secret", SECRETS)
 def test_compose_has_no_default_secret(secret):
     done = compose_config(SECRETS | {secret: ""})
@@ -100,6 +108,28 @@ def usable_python(options):
             subprocess.run([python, "-c", "import numba"], capture_output=True, check=True, **options)
             return python
     pytest.skip("an ordinary user cannot read this Python environment")
+
+
+def test_kernels_are_cached_elsewhere_if_no_usual_folder_is_writable(image):
+    cache = Path(image["env"]["NUMBA_CACHE_DIR"])
+    site, data = Path(image["env"]["PYTHONPATH"].partition(os.pathsep)[0]), Path(image["cwd"])
+    source = "from models.kernels.parallel import kernel\n@kernel\ndef double(x):\n    return 2 * x\n"
+    (site / "models" / "probe.py").write_text(source)
+    image["env"]["TMPDIR"] = str(data)
+
+    def loaded_from_cache():
+        program = "from models.probe import double as f; assert f(2) == 4; print(len(f.stats.cache_hits))"
+        return output_of("python", "-c", program, **image) == "1\n"
+
+    assert not loaded_from_cache()
+    frozen = [path for root in (site, cache) for path in (root, *root.rglob("*")) if path.is_dir()]
+    for folder in frozen:
+        folder.chmod(0o555)
+    assert loaded_from_cache()
+    [spare] = data.iterdir()
+    # Others could have planted code there, so it is not used.
+    spare.chmod(0o777)
+    assert not loaded_from_cache()
 
 
 @pytest.mark.slow

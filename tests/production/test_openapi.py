@@ -35,7 +35,7 @@ def test_operation_ids_are_unique_plain_names():
 def test_the_docs_page_needs_no_other_host_and_offers_the_keys(client):
     links = re.findall(r"""(?:src=|href=|url: )["']([^"']+)""", client.get("/docs").text)
     assert len(links) >= 3
-    assert all(re.match(r"/\w", link) and client.get(link).is_success for link in links)
+    assert all(re.fullmatch(r"\w[\w/.-]+", link) and client.get(link).is_success for link in links)
     assert set(client.get("/openapi.json").json()["components"]["securitySchemes"]) == {"apiKey", "adminKey"}
 
 

@@ -20,6 +20,8 @@ _ACCESS: dict[str, Access] = {
     # The dashboard's page and files hold no data. The page asks for the admin key.
     "GET /": "open",
     "GET /dashboard/{name}": "open",
+    "GET /docs": "open",
+    "GET /docs/openapi.json": "open",
     "GET /recommend": "api",
     "GET /recommend/{user}": "api",
     "POST /recommend": "api",
@@ -34,6 +36,9 @@ _ACCESS: dict[str, Access] = {
 _LOOPBACK = r"(localhost|127(\.\d{1,3}){3}|::1|\[::1\])"
 _LOOPBACK_ADDRESS = re.compile(_LOOPBACK, re.IGNORECASE)
 _LOOPBACK_HOST = re.compile(rf"{_LOOPBACK}(:\d+)?".encode(), re.IGNORECASE)
+_PROXY_HEADERS = frozenset(
+    [b"forwarded", b"via", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-real-ip"]
+)
 
 
 def access_to(method: str, path: str) -> Access:
@@ -89,6 +94,10 @@ class Authenticator:
         if not _LOOPBACK_HOST.fullmatch(host) or (server and not is_loopback(server[0])):
             raise HTTPException(
                 403, "With no key set, Medley answers only at localhost. Set MEDLEY_ADMIN_KEY."
+            )
+        if not _PROXY_HEADERS.isdisjoint(dict(scope["headers"])):
+            raise HTTPException(
+                403, "With no key set, Medley refuses what a proxy passes on. Set MEDLEY_ADMIN_KEY."
             )
         origin = header(scope, b"origin")
         if origin is not None and origin != b"http://" + host and origin not in self._origins:

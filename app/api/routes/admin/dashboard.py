@@ -1,5 +1,8 @@
 """The dashboard's page and files. They hold no data: the page calls the public API."""
 
+import re
+from base64 import b64encode
+from hashlib import sha256
 from pathlib import Path
 
 from fastapi.responses import FileResponse
@@ -13,8 +16,10 @@ _STATIC = Path(__file__).parents[3] / "dashboard" / "static"
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 # A request can only pick from this list, so no path reaches another file.
 _FILES = {path.relative_to(_STATIC).as_posix(): path for path in _STATIC.rglob("*") if path.suffix in _TYPES}
+[_INLINE_SCRIPT] = re.findall(rb"<script>(.*)</script>", _FILES["index.html"].read_bytes())
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; "
+    f"script-src 'self' 'sha256-{b64encode(sha256(_INLINE_SCRIPT).digest()).decode()}'; "
     "frame-ancestors 'none'; require-trusted-types-for 'script'",
     "X-Content-Type-Options": "nosniff",
     # Modules of two releases must never meet.

@@ -11,8 +11,8 @@ from app.api.http.routing import Route, create_router
 from tests.support.api import bearer, open_client
 
 ADMIN, API = "the-admin-key", "the-api-key"
-DOCUMENTATION = {"/docs", "/docs/oauth2-redirect", "/openapi.json", "/static-offline-docs"}
-OPEN = {"GET /health", "GET /ready", "GET /", "GET /dashboard/{name}"}
+DOCUMENTATION = {"/openapi.json", "/static-offline-docs"}
+OPEN = {"GET /health", "GET /ready", "GET /", "GET /dashboard/{name}", "GET /docs", "GET /docs/openapi.json"}
 FOR_THE_API_KEY = {
     *("GET /recommend", "GET /recommend/{user}", "POST /recommend", "POST /recommend/batch"),
     *("GET /predict", "POST /predict", "GET /similar/items/{item}", "POST /ratings", "DELETE /ratings"),
@@ -80,6 +80,7 @@ def test_with_no_key_only_local_requests_pass(sqlite_settings):
     local = [{"Host": host} for host in ("localhost:8000", "LOCALHOST", "127.0.0.1:1", "[::1]:8000")]
     foreign = [{"Host": host} for host in ("shop.example", "localhost.shop.example", "127.0.0.1.example", "")]
     foreign += [{"Origin": origin} for origin in (SHOP, "null", "http://localhost:3000")]
+    foreign += [{"Forwarded": "for=192.0.2.1"}, {"X-Forwarded-For": "127.0.0.1"}, {"X-Real-IP": "192.0.2.1"}]
     with open_client(sqlite_settings) as client:
         for headers in [*local, {"Origin": "http://localhost"}]:
             assert client.get("/config", headers=headers).status_code == 200, headers
