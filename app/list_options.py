@@ -1,5 +1,6 @@
 """What a caller, or a stored scenario, may ask of a list."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -15,6 +16,7 @@ MAX_OFFSET = 100_000
 MAX_NAMES = 100  # of categories or fields
 MAX_RULES = 20  # boosts, or limited attributes
 MAX_PINS = 100
+_RIVALS = ("model", "weights"), ("include_seen", "only_seen")
 
 Length = Annotated[int, Field(ge=1, le=MAX_N)]
 Ids = Annotated[list[Id], Field(max_length=MAX_BATCH)]
@@ -27,7 +29,8 @@ Shares = Annotated[
 
 
 # It stands in URLs and in the labels of metrics.
-Slug = Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}$")]
+SLUG = "[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}"
+Slug = Annotated[str, Field(pattern=f"^{SLUG}$")]
 Limits = Annotated[
     dict[Name, Annotated[int, Field(strict=True, ge=1, le=MAX_N)]], Field(max_length=MAX_RULES)
 ]
@@ -111,6 +114,12 @@ class Scenario(UserOptions, ItemOptions):
         return {name: value for name, value in dumped.items() if name in self.model_fields_set}
 
 
+def overlaid(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
+    """The options of both, the upper ones winning. That goes for two ways to make one choice, too."""
+    overruled = {name for rivals in _RIVALS if any(map(upper.get, rivals)) for name in rivals}
+    return {name: value for name, value in lower.items() if name not in overruled} | dict(upper)
+
+
 class Selection(ItemOptions):
     """A request for any list of items."""
 
@@ -120,6 +129,14 @@ class Selection(ItemOptions):
     """An item to account for: the reply's `why_not` says why it is not in the list, or where it ranks."""
 
     _scenario_filter: Filter | None = PrivateAttr(None)
+
+    def from_scenario(self, options: Mapping[str, Any], scenario_filter: Filter | None) -> Self:
+        """A request of this kind with those of the options that it takes. They are valid already."""
+        request = self.model_construct(
+            **{name: options[name] for name in options.keys() & type(self).model_fields}
+        )
+        request._scenario_filter = scenario_filter
+        return request
 
     @property
     def filters(self) -> dict[str, Filter]:
