@@ -4,10 +4,11 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+import pyarrow.csv
 
 from app.errors import Invalid
 from app.ingest import limits
@@ -19,6 +20,7 @@ from app.ingest.formats.text import Text, line_too_long
 # Where two fit equally well the earlier wins: `1;2;4,5` has a decimal comma, and titles have spaces.
 SEPARATORS = ("\t", "::", ";", "|", ",", " ")
 _UNUSED = "\x1f"  # a separator that text does not hold
+_ARROW_BLOCK = limits.LINE_CHARACTERS // 2  # Arrow refuses a line that spans more than two
 _NUMBERS_BETWEEN_SPACES = re.compile(r" *\d+ +\d+( +-?\d+([.,]\d+)?)+\s*")
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
@@ -52,53 +54,54 @@ def _choose_separator(lines: list[str], search: HeaderSearch) -> str:
 
 
 def _split(blocks: Iterable[tuple[str, float]], separator: str) -> Iterator[Rows]:
-    line = 1
-    blocks = iter(blocks)
+    """Arrow reads a block whose rows are regular, and the slower `csv` module reads the others."""
+    if separator == "::":  # both split at one character
+        blocks, separator = ((block.replace("::", _UNUSED), done) for block, done in blocks), _UNUSED
+    line, blocks = 1, iter(blocks)
     for block, done in blocks:
-        # Files with `::` never quote, and a title in them may start with a quotation mark.
-        if '"' not in block or separator == "::":
-            rows = _split_plain(block, separator, line, done)
-            line += len(rows.lines)
-        elif regular := _split_regular(block, separator, line, done):
-            rows = regular
-            line += len(rows.lines)
+        if separator == " " and '"' not in block and ("\t" in block or "  " in block):
+            block = "\n".join(" ".join(each.split()) for each in block.splitlines())
+        if (cells := _read_regular(block, separator)) is not None:
+            yield Rows(cells, np.arange(line, line + len(cells)), done, [])
+            line += len(cells)
         else:
             lines = io.StringIO(block, newline="").readlines()
-            rows = _split_quoted(lines, blocks, separator, line, done)
+            yield _read_irregular(lines, blocks, separator, line, done)
             line += len(lines)
-        yield rows
 
 
-def _split_plain(block: str, separator: str, first_line: int, done: float) -> Rows:
-    if "\r" in block:
-        block = block.replace("\r\n", "\n").replace("\r", "\n")
-    lines = pc.split_pattern(pa.array([block.removesuffix("\n")], pa.string()), "\n").flatten()
-    if pc.max(pc.utf8_length(lines)).as_py() > limits.LINE_CHARACTERS:
-        raise line_too_long()
-    if separator == " ":
-        cells = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
-    else:
-        cells = pc.split_pattern(lines, separator)
-    return Rows(cells, np.arange(first_line, first_line + len(lines)), done, [])
+def _reader(lines: Iterable[str], separator: str) -> Any:
+    # Files with `::` never quote, and a title in them may start with a quotation mark.
+    quote = None if separator == _UNUSED else '"'
+    return csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True)
 
 
-def _split_regular(block: str, separator: str, first_line: int, done: float) -> Rows | None:
-    """Far faster than the `csv` module, if every quoted cell keeps to the rules and to one line."""
-    if separator == " " or not separator.isascii() or _UNUSED in block:
+def _read_regular(block: str, separator: str) -> pa.ListArray | None:
+    """The cells, if each line is a row of one width. Arrow would drop a stray quote without a word."""
+    end = rf"\x{{{ord(separator):x}}}\r\n"
+    cell = rf'(?:"(?:[^"\r\n]|"")*"| *(?:[^" {end}][^{end}]*)?)'
+    quoted = separator != _UNUSED and '"' in block
+    if quoted and not matches(pa.array([block]), f"^(?:{cell}[{end}])*{cell}$")[0]:
         return None
-    data = np.frombuffer(bytearray(block, "utf-8"), np.uint8)
-    data[(data == ord(separator)) & ~np.logical_xor.accumulate(data == ord('"'))] = ord(_UNUSED)
-    rows = _split_plain(data.tobytes().decode(), _UNUSED, first_line, done)
-    is_quoted = pc.match_substring(rows.cells.values, '"')
-    quoted = rows.cells.values.filter(is_quoted)
-    if not matches(quoted, '^"(?:[^"]|"")*"$').all():
+    try:
+        first = next(_reader(re.split("[\r\n]", block[:_ARROW_BLOCK], maxsplit=1), separator))
+        names = list(map(str, range(min(len(first), limits.GRID_COLUMNS) or 1)))
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(block.encode()),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_ARROW_BLOCK),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, quote_char=quoted and '"', ignore_empty_lines=False
+            ),
+            pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
+        )
+    except (ValueError, csv.Error):
         return None
-    bare = pc.replace_substring(pc.utf8_slice_codeunits(quoted, 1, -1), '""', '"')
-    cells = pc.replace_with_mask(rows.cells.values, is_quoted, bare)
-    return rows._replace(cells=pa.ListArray.from_arrays(rows.cells.offsets, cells))
+    cells = pa.concat_arrays([chunk for column in table.columns for chunk in column.chunks])
+    by_row = np.arange(len(cells), dtype=np.int32).reshape(len(names), -1).T.ravel()
+    return pa.ListArray.from_arrays(np.arange(0, len(cells) + 1, len(names)), cells.take(by_row))
 
 
-def _split_quoted(
+def _read_irregular(
     lines: list[str], more: Iterator[tuple[str, float]], separator: str, first_line: int, done: float
 ) -> Rows:
     """Split `lines`, extending them from `more` if the last row goes on in the next block."""
@@ -120,7 +123,7 @@ def _split_quoted(
     start = 0
     while start < len(lines):
         offset = start
-        reader = csv.reader(lines_from(offset), delimiter=separator, skipinitialspace=True, strict=True)
+        reader = _reader(lines_from(offset), separator)
         try:
             for row in reader:
                 rows.append(row)
@@ -148,6 +151,6 @@ def _split_loosely(line: str, separator: str) -> list[str] | None:
         return line.split(separator)  # programs that write these seldom quote
     tidy = re.sub(rf'" +(?={re.escape(separator)}|$)', '"', line)
     try:
-        return next(csv.reader([tidy], delimiter=separator, skipinitialspace=True, strict=True))
+        return next(_reader([tidy], separator))
     except csv.Error:
         return None
