@@ -163,11 +163,13 @@ def _count_feedback(rows: PairRows, summary: ImportSummary, rules: EventRules) -
     summary.ratings = summary.rows - summary.skipped - summary.events
 
 
-def read_feedback(path: Path | str, options: ImportOptions | None = None) -> "pd.DataFrame":
-    """A file's good rows in its order, repeats included, without guests' lines and quantities of 0.
+def read_feedback(
+    path: Path | str, options: ImportOptions | None = None, guests: bool = False
+) -> "pd.DataFrame":
+    """A file's good rows in its order, repeats included, without those whose quantity is 0.
 
-    `user`, `item` and `event` are categorical. `rating` is NaN for an event, `event` is NaN for a rating, and
-    `timestamp` is Unix seconds or NaN.
+    `user`, `item`, `event` and `order` are categorical. `rating` is NaN for an event, `event` is NaN for a
+    rating, and `timestamp` is Unix seconds or NaN. With `guests`, their lines are there too, with no `user`.
     """
     import pandas as pd
 
@@ -179,7 +181,7 @@ def read_feedback(path: Path | str, options: ImportOptions | None = None) -> "pd
     if not rows.pieces:
         raise Invalid(f"{path}: it has no rows.")
     pairs = Pairs.join(rows.pieces)
-    pairs = pairs.take((pairs.first != NONE) & (pairs.quantities != 0))
+    pairs = pairs.take((guests | (pairs.first != NONE)) & (pairs.quantities != 0))
 
     def named(codes: Ints, vocabulary: Vocabulary) -> "pd.Categorical":
         return pd.Categorical.from_codes(codes, vocabulary.texts().to_pandas()).remove_unused_categories()
@@ -191,6 +193,8 @@ def read_feedback(path: Path | str, options: ImportOptions | None = None) -> "pd
             "rating": pairs.values,
             "timestamp": pairs.times,
             "event": named(rows.event_codes(pairs), rows.events),
+            "order": named(pairs.orders, rows.orders),
+            "quantity": np.abs(np.nan_to_num(pairs.quantities, nan=1.0)),
         }
     )
 

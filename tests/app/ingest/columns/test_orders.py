@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from app.errors import Invalid
+from app.ingest.reading import read_feedback
 
 DAY = datetime(2024, 1, 31, tzinfo=UTC)
 RETAIL = """InvoiceNo,StockCode,Quantity,InvoiceDate,UnitPrice,CustomerID
@@ -31,6 +32,16 @@ def test_lines_are_purchases_and_returns_with_their_money(check):
     assert counts == (2, 4, 1, 1, 1)
     assert [(each.name, each.rows) for each in summary.event_names] == [("purchase", 2), ("return", 1)]
     assert "undoes a purchase" in summary.event_names[1].counts_as
+
+
+def test_lines_as_a_table(saved):
+    table = read_feedback(saved(RETAIL), guests=True)[["user", "order", "event", "quantity"]]
+    assert table.astype(object).fillna("-").to_numpy().tolist() == [
+        ["7", "10", "purchase", 3],
+        ["-", "11", "purchase", 1],
+        ["7", "C12", "return", 1],
+    ]
+    assert len(read_feedback(saved(RETAIL))) == 2
 
 
 def test_an_attribution_that_cannot_be_stored_does_not_cost_the_row(read):

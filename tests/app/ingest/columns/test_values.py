@@ -116,7 +116,7 @@ def test_feedback_as_a_table(saved):
     content = "user,item,rating,time\na,x,4,100000\nb,y,bad,\na,z,,\n"
     table = read_feedback(saved(content), ImportOptions(skip_bad_rows=True, event="view"))
     assert table.astype(object).fillna("-").to_numpy().tolist() == [
-        ["a", "x", 4, 1e5, "-"],
-        ["a", "z", "-", "-", "view"],
+        ["a", "x", 4, 1e5, "-", "-", 1],
+        ["a", "z", "-", "-", "view", "-", 1],
     ]
     assert list(table["user"].cat.categories) == ["a"]
