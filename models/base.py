@@ -9,7 +9,7 @@ import numpy as np
 
 from models.data.dataset import Dataset, Pairs
 from models.data.profiles import Profiles
-from models.kernels.arrays import Floats, Ints, frozen
+from models.kernels.arrays import Bools, Floats, Ints, Sparse, frozen
 from models.kernels.machine import fit_memory
 from models.kernels.parallel import available_threads, blas
 from models.strict import Strict
@@ -69,6 +69,8 @@ class Config(Strict, ABC):
     # The sides for which its similarity measures how alike two rows are as a whole. A regression gives what
     # one item adds to all the others, and a model of ratings ignores who chose what, so neither does.
     best_at_comparing: ClassVar[frozenset[Side]] = frozenset()
+    # Whether it scores an item from its content alone, and so also one that has no feedback or is newer.
+    reads_content: ClassVar[bool] = False
     # Parameters that only change how a profile is read. Members that differ in nothing else share one fit.
     view_parameters: ClassVar[frozenset[str]] = frozenset()
 
@@ -115,6 +117,14 @@ class Model(ABC, Generic[Q]):
     def predict_all(self, users: Q, items: Ints | None = None) -> Floats:
         """Unclipped ratings, users by items. A kind that ranks by something else overrides this."""
         return self.score(users, items)
+
+    def score_content(self, users: Q, vectors: Sparse) -> Floats:
+        """For a kind that `reads_content`: users by these vectors of the data's `Content`, as `score`."""
+        raise NotImplementedError(f"{self.config.kind} does not read content")
+
+    def with_feedback(self) -> Bools:
+        """For a kind that `reads_content`, by item: whether the other kinds had any feedback to go by."""
+        raise NotImplementedError(f"{self.config.kind} does not read content")
 
     def similar(self, side: Side, row: int) -> Floats | None:
         """The similarity of every user or item to this one, 0 without evidence. None if the kind has none."""

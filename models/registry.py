@@ -10,6 +10,7 @@ from models.baselines.group_mean import GroupMeanConfig
 from models.baselines.item_mean import ItemMeanConfig
 from models.baselines.normal import NormalConfig
 from models.baselines.popular import PopularConfig, TrendingConfig
+from models.content.ridge import ContentConfig
 from models.factors.bayesian.model import BayesianMFConfig
 from models.factors.implicit_als import ImplicitAlsConfig
 from models.factors.mf import MFConfig
@@ -31,6 +32,7 @@ _AnyKind = (
     | EaseConfig
     | SequenceConfig
     | NextItemConfig
+    | ContentConfig
     | ImplicitAlsConfig
     | MFConfig
     | BayesianMFConfig

@@ -42,7 +42,7 @@ def labels(
         if isinstance(value, str | bool):
             yield name, str(value).casefold()
         elif isinstance(value, int | float):
-            yield name, f"#{bisect_right(edges[name], value)}"
+            yield name, f"#{bisect_right(edges.get(name, []), value)}"
         else:
             yield from ((name, part.casefold()) for part in value)
 

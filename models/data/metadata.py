@@ -1,7 +1,8 @@
 """What is known about users and items apart from their feedback."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from models.kernels.arrays import Floats, Sparse
 
@@ -20,3 +21,5 @@ class Metadata:
     reputation: Floats | None = None  # per user, NaN where unset
     trust: Sparse | None = None  # users by users, source to target
     links: Sparse | None = None  # items by items, source to target
+    # What is costly to work out from the fields above, kept for the next fit that asks.
+    derived: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False, compare=False)

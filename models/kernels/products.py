@@ -46,6 +46,64 @@ def weighted_sums(rows: Sparse, weights: Sparse, width: int, columns: Ints | Non
     return out
 
 
+@kernel
+def _sparse_product(rows: Sparse, weights: Sparse, sums: Floats) -> tuple[Ints, Ints, Floats]:
+    room = 1
+    for row in range(len(rows.indptr) - 1):
+        reached = 0
+        for entry in range(rows.indptr[row], rows.indptr[row + 1]):
+            reached += weights.indptr[rows.indices[entry] + 1] - weights.indptr[rows.indices[entry]]
+        room += min(reached, len(sums))
+    indptr, indices, values = (
+        np.zeros(len(rows.indptr), np.int64),
+        np.empty(room, np.int32),
+        np.empty(room, np.float32),
+    )
+    met, count = np.zeros(len(sums), np.bool_), 0
+    for row in range(len(rows.indptr) - 1):
+        for entry in range(rows.indptr[row], rows.indptr[row + 1]):
+            source, value = rows.indices[entry], rows.values[entry]
+            if value != 0:
+                for k in range(np.uint64(weights.indptr[source]), np.uint64(weights.indptr[source + 1])):
+                    column = np.uint32(weights.indices[k])
+                    indices[count] = column
+                    count += not met[column]
+                    met[column] = True
+                    sums[column] += value * weights.values[k]
+        for place in range(indptr[row], count):
+            values[place] = sums[indices[place]]
+            sums[indices[place]] = met[indices[place]] = False
+        indptr[row + 1] = count
+    return indptr, indices[:count], values[:count]
+
+
+def sparse_product(rows: Sparse, weights: Sparse, width: int) -> Sparse:
+    """`rows @ weights`, each row's entries in any order. scipy's would take ten times as long for one row."""
+    return Sparse._make(map(frozen, _sparse_product(rows, weights, np.zeros(width, np.float32))))
+
+
+@kernel
+def _row_products(rows: Sparse, others: Sparse, chosen: Ints, dense: Floats, out: Floats) -> None:
+    for row in range(len(out)):
+        for entry in range(rows.indptr[row], rows.indptr[row + 1]):
+            dense[rows.indices[entry]] = rows.values[entry]
+        for place in range(len(chosen)):
+            other, product = chosen[place], np.float32(0)
+            for k in range(np.uint64(others.indptr[other]), np.uint64(others.indptr[other + 1])):
+                product += dense[np.uint32(others.indices[k])] * others.values[k]
+            out[row, place] = product
+        for entry in range(rows.indptr[row], rows.indptr[row + 1]):
+            dense[rows.indices[entry]] = 0
+
+
+def row_products(rows: Sparse, others: Sparse, width: int, chosen: Ints | None = None) -> Floats:
+    """`rows @ others[chosen].T` as a dense float32 array. Both have `width` columns."""
+    chosen = np.arange(len(others.indptr) - 1) if chosen is None else chosen.astype(np.int64)
+    out = np.empty((len(rows.indptr) - 1, len(chosen)), np.float32)
+    _row_products(rows, others, chosen, np.zeros(width, np.float32), out)
+    return out
+
+
 def one_row(rows: Sparse, row: int) -> Sparse:
     """A view of one row as a batch of one."""
     start, stop = rows.indptr[row : row + 2]

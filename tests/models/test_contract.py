@@ -17,7 +17,7 @@ from models.registry import KINDS
 from models.storage import folder as storage
 from models.training.plan import Plan
 from models.training.splits import split
-from tests.support.planted import dataset, from_rows, planted
+from tests.support.planted import dataset, described, from_rows, planted
 
 PREDICTING = [kind for kind, config in KINDS.items() if "rating" in config.tasks]
 IMPERSONAL = {kind for kind, config in KINDS.items() if not config.personal}
@@ -27,7 +27,7 @@ every_kind = pytest.mark.parametrize("kind", KINDS)
 
 @cache
 def held():
-    return split(planted(600), Plan(evaluation={"split": "random"}))
+    return split(described(planted(600)), Plan(evaluation={"split": "random"}))
 
 
 @cache

@@ -6,6 +6,7 @@ import numpy as np
 
 from models.data.dataset import Observations
 from models.data.interactions import Interactions
+from models.data.metadata import Metadata
 from models.training.plan import Plan
 
 START = 1_700_000_000
@@ -28,6 +29,12 @@ def planted(n_users=300, n_items=80, per_user=25, *, seed=0, rated=True, dated=T
         n_users,
         n_items,
     )
+
+
+def described(observations):
+    """With a text for each item: a word for its taste, and two that say nothing."""
+    texts = {item: f"taste{item % 3} size{item % 7} model{item}" for item in range(observations.n_items)}
+    return observations._replace(metadata=Metadata(item_texts=texts))
 
 
 def dataset(observations, **plan):

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
-from models.content import Content
+from models.content.terms import Description
+from models.content.vectors import Content, ItemVectors
 from models.data.metadata import Metadata
+from models.kernels.products import dense_row
 
 
 def similar(row, n_items, **metadata):
@@ -44,3 +46,34 @@ def test_near_numbers_are_alike():
 )
 def test_words_are_found_in_any_script(texts):
     assert (similar(0, 3, item_texts=dict(enumerate(texts))) > 0).tolist() == [True, True, False]
+
+
+SHOP = Metadata(
+    item_texts={0: "red wool scarf", 1: "red red hat", 2: "iron pan"},
+    item_categories={0: ["Clothes"], 1: ["Clothes"]},
+    item_attributes={0: {"price": 9}, 1: {"price": 30}},
+)
+
+
+def test_the_vocabulary_gives_a_trained_item_its_own_vector():
+    content = Content.fit(SHOP, 3)
+    again = content.vocabulary.vectorise([Description("hat RED red", ["clothes"], {"price": 30})])
+    assert dense_row(again, 0, content.n_terms) == pytest.approx(
+        dense_row(content.vectors, 1, content.n_terms)
+    )
+
+
+def test_unknown_terms_weaken_a_match_and_are_no_error():
+    content = Content.fit(SHOP, 3)
+    newer = [("iron pan", [], {}), ("iron pan lid", [], {"litres": 2}), ("lid", [], {}), ("", [], {})]
+    changed = ItemVectors(np.arange(3, 7), content.vocabulary.vectorise(map(Description._make, newer)))
+    assert content.similar(2, changed) == pytest.approx([0, 0, 1, 1, 0.5**0.5, 0, 0])
+
+
+def test_an_item_is_compared_as_it_was_last_described():
+    content, changed = Content.fit(SHOP, 3), ItemVectors()
+    for columns, texts in (([3, 0], ["hat", "hat"]), ([0], ["pan"])):
+        vectors = content.vocabulary.vectorise(Description(text, [], {}) for text in texts)
+        changed = changed.updated(ItemVectors(np.array(columns), vectors))
+    assert (content.similar(0, changed) > 0).tolist() == [True, False, True, False]
+    assert (content.similar(3, changed) > 0).tolist() == [False, True, False, True]
