@@ -3,7 +3,7 @@
 import json
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self, get_args
+from typing import Annotated, Any, Self, get_args
 
 from pydantic import BeforeValidator, model_validator
 
@@ -15,17 +15,13 @@ from app.errors import Invalid
 from app.events import EventRule
 from app.ingest.importing import import_files, open_reader
 from app.ingest.options import ImportOptions, Kind
-from app.ingest.reading import read_feedback
 from app.service import Service
 from app.settings import Settings
 from app.training.studies import study_folds, study_stored
-from models.data.dataset import Observations
+from app.training.study_rows import observations_of, read_study_rows
 from models.evaluation.folds import Folds
 from models.evaluation.schema import MapItem, Report
 from models.evaluation.study import Study
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _CATALOGUE_KINDS: list[Kind] = [kind for kind in get_args(Kind) if kind != "ratings"]
 
@@ -79,22 +75,20 @@ def run_study_file(settings: Settings, path: Path, progress: Progress) -> Report
 def study_files(settings: Settings, study: FileStudy, folder: Path, progress: Progress) -> Report:
     """Run a study that has a `train` file."""
     progress(0.0, "reading")
-    rows = _read_rows([source for source in (study.train, study.test) if source], folder)
+    configuration = Configuration(**({} if study.events is None else {"events": study.events}))
+    rules = configuration.event_rules
+    rows = read_study_rows([(folder / file.path, file) for file in (study.train, study.test) if file], rules)
     kept = rows[~rows["repeats_training"]]
     if study.test and not kept["tested"].any():
         raise Invalid("test: every row of the file is in the train file too.", "test")
-    (users, user_ids), (items, item_ids) = (kept[side].factorize() for side in ("user", "item"))
-    configuration = Configuration(**({} if study.events is None else {"events": study.events}))
-    events = kept["event"].cat
-    interactions = configuration.event_rules.interactions(
-        users, items, kept["rating"], kept["timestamp"], 1.0, -1, events.categories, events.codes.to_numpy()
-    )
-    observations = Observations(interactions, len(user_ids), len(item_ids))
-    catalogue = _read_catalogue(study, folder, list(user_ids), list(item_ids))
+    observations, user_ids, item_ids = observations_of(kept, rules)
+    catalogue = _read_catalogue(study, folder, user_ids, item_ids)
     if catalogue:
-        observations = catalogue.observations._replace(interactions=interactions)
+        observations = catalogue.observations._replace(
+            interactions=observations.interactions, guests=observations.guests
+        )
 
-    given = kept["tested"].to_numpy() if study.test else None
+    given = kept["tested"][kept["user"].notna()].to_numpy() if study.test else None
     report = study_folds(
         settings, Folds(observations, study.plan(configuration.plan), study, given), progress
     )
@@ -108,24 +102,6 @@ def study_files(settings: Settings, study: FileStudy, folder: Path, progress: Pr
         note = f"Test rows that the train file has too were left out: {repeats:,}."
         return report.model_copy(update={"notes": [note, *report.notes]})
     return report
-
-
-def _read_rows(sources: list[DataFile], folder: Path) -> "pd.DataFrame":
-    """The train file's rows, then the test file's, each as an import would have kept them."""
-    import pandas as pd
-    from pandas.api.types import union_categoricals
-
-    files = [read_feedback(folder / source.path, source) for source in sources]
-    rows = pd.concat([file[["rating", "timestamp"]] for file in files], ignore_index=True)
-    for name in ("user", "item", "event"):
-        rows[name] = union_categoricals([file[name] for file in files])
-    rows["tested"] = rows.index >= len(files[0])
-    # A pair has one rating, the latest, and any number of distinct events.
-    rows["event_time"] = rows["timestamp"].where(rows["rating"].isna())
-    identity = ["user", "item", "event", "event_time"]
-    by_time = rows.sort_values("timestamp", kind="stable", na_position="first")
-    rows = by_time.drop_duplicates([*identity, "tested"], keep="last").sort_index()
-    return rows.assign(repeats_training=rows.duplicated(identity) if len(files) > 1 else False)
 
 
 def _read_catalogue(study: FileStudy, folder: Path, users: list[str], items: list[str]) -> Snapshot | None:

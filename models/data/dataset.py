@@ -100,14 +100,17 @@ class Observations(NamedTuple):
     # Order lines that belong to nobody. Each order stands as a user of its own, counted from 0.
     guests: Interactions = NO_INTERACTIONS
 
+    def take(self, rows: Bools) -> "Observations":
+        """Only these rows, and no later guests' orders, which would tell what sells in a held-out time."""
+        interactions, guests = self.interactions.take(rows), self.guests
+        if guests.size and (end := time_span((interactions.users, interactions.times)).end):
+            guests = guests.take(~(guests.times > end))
+        return self._replace(interactions=interactions, guests=guests)
+
     def dataset(self, options: FeedbackOptions, rows: Bools | None = None, threads: int = 1) -> Dataset:
-        """A training set from these rows alone, which also decide its spec."""
-        interactions = self.interactions if rows is None else self.interactions.take(rows)
-        guests = self.guests
-        if rows is not None and guests.size:
-            # Guests' later orders would tell a fit what sells in the time that is held out.
-            end = time_span((interactions.users, interactions.times)).end
-            guests = guests.take(~(guests.times > end)) if end else guests
+        """A training set from these rows alone, which decide all of its spec but the kind of feedback."""
+        part = self if rows is None else self.take(rows)
+        interactions, guests = part.interactions, part.guests
         spec = FeedbackSpec.derive(interactions, options.decided(self.interactions), guests)
         profiles = aggregate(interactions, self.n_users, spec, threads=threads)
         spec = replace(spec, most_strength=_most_strength(profiles))

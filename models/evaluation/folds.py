@@ -68,7 +68,7 @@ class Folds:
             return Fold(self._only_asked(splits.split(self.observations, self.plan, threads)), None)
         interactions, seed = self.observations.interactions, self.plan.evaluation.seed
         tested = self._test_rows(number)
-        rest = self.observations._replace(interactions=interactions.take(~tested))
+        rest = self.observations.take(~tested)
         # With the same seed, the same draws would pick the test rows again.
         validating = self._choose(
             rest.interactions, min(splits.SHARE, splits.MOST_ROWS / max(rest.interactions.size, 1)), seed + 1
