@@ -91,9 +91,9 @@ class _Retrain:
         known = np.bincount(rows.users, minlength=observations.n_users) > 1
         self.reference = Reference(gains, plan.evaluation, lambda: known)
         served = second_fit(observations, plan, fit.hybrid.learned, Run())
-        self.objection = Measured.of(fit, has_default_members=True).fault_of(*served, str) or (
-            live and lost_signal(gains, live.reference, observations, plan, Run())
-        )
+        self.objection = Measured.of(fit, has_default_members=True).fault_of(
+            *served, str, observations.guests
+        ) or (live and lost_signal(gains, live.reference, observations, plan, Run()))
 
 
 def _purchases(name):

@@ -129,12 +129,12 @@ def withdrawn_version(connection: Connection) -> VersionRow | None:
 
 
 def first_erasure_since(connection: Connection, row: VersionRow) -> float | None:
-    """When the first of the version's users was erased, in Unix seconds."""
+    """When the first of the version's users was erased, in Unix seconds. Only those with feedback count."""
     return _erasure_time(
         connection,
         func.min,
         tombstones.c.revision > row.revision,
-        tombstones.c.key <= row.last_user_key,
+        tombstones.c.first_key <= row.last_user_key,
     )
 
 
@@ -144,7 +144,7 @@ def last_erasure_before(connection: Connection, moment: float) -> float | None:
 
 def _erasure_time(connection: Connection, pick: Any, *conditions: Any) -> float | None:
     micros = connection.scalar(
-        select(pick(tombstones.c.time)).where(tombstones.c.side == "user", *conditions)
+        select(pick(tombstones.c.time)).where(tombstones.c.side == "user", ~tombstones.c.merged, *conditions)
     )
     return None if micros is None else float(micros / 1e6)
 

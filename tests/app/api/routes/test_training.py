@@ -97,3 +97,6 @@ def test_a_version_shows_when_an_erasure_will_delete_it(client, service):
     client.delete("/users/5").raise_for_status()
     [version] = client.get("/models").json()["versions"]
     assert version["delete_by"] > version["created_at"]
+    assert "medley_versions_undeleted 0.0" in client.get("/metrics").text
+    client.patch("/config", json={"retrain": {"erasure_seconds": 0}})
+    assert "medley_versions_undeleted 1.0" in client.get("/metrics").text

@@ -44,24 +44,18 @@ class Fit:
 
 
 @pytest.mark.parametrize("days", [1, 30])
-def test_a_wave_of_newcomers_goes_live(service, days):
+def test_a_wave_of_newcomers_lowers_the_gain_and_goes_live(service, days):
     configure(service, models=MEMBERS)
     buy(service, REGULARS.users, REGULARS.items, REGULARS.times)
     newcomers = noise(np.arange(500, 6000), 4, days)
-    # Some of them have looked in before.
-    early = np.arange(newcomers.size) % 8 == 0
-    buy(service, newcomers.users[early], newcomers.items[early], newcomers.times[early])
+    # Some have looked in before, which does not make them regulars.
+    early = np.arange(newcomers.size) % 44 == 0
+    buy(service, newcomers.users[early], newcomers.items[early], np.full(early.sum(), START))
     train(service)
     before = situation(service).live
     buy(service, newcomers.users[~early], newcomers.items[~early], newcomers.times[~early])
     assert retrain(service, after=HOUR).result["active"]
-    assert before.gains["impersonal"]["value"] > 0
-
-
-def test_newcomers_lower_the_gain_over_all_users_and_still_pass():
-    live, new = Fit(REGULARS), Fit(joined(REGULARS, noise(np.arange(500, 6000), 4)))
-    assert lost(new.gains, live.gains)
-    assert new.objection(live) is None
+    assert lost(situation(service).live.gains, before.gains)
 
 
 def test_events_on_random_items_are_held_back(service):

@@ -8,7 +8,7 @@ from app.training.gate.served import Measured
 from app.versions.schedule import request_training
 from models.base import Run
 from models.data.dataset import Observations
-from models.data.interactions import Interactions
+from models.data.interactions import NO_INTERACTIONS, Interactions
 from models.training.fits import first_fit, second_fit
 from models.training.plan import Plan
 from models.training.splits import split
@@ -17,7 +17,7 @@ from tests.support.training import plant, rate, run_jobs, situation, train
 
 MEMBERS = {kind: {"kind": kind} for kind in ("ease", "popular", "trending")}
 ROWS = planted(600, 150, rated=False).interactions
-NEW, LATER = 150, START + 700 * DAY
+N_ITEMS, NEW, LATER = 170, 150, START + 700 * DAY
 
 
 def plus(*columns, **named):
@@ -25,11 +25,13 @@ def plus(*columns, **named):
     return Interactions.of(*map(np.concatenate, zip(ROWS, extra, strict=True)))
 
 
-def fault(rows, members=MEMBERS, spoil=lambda hybrid: hybrid, defaults=False):
-    observations, plan = Observations(rows, int(rows.users.max()) + 1, NEW + 1), Plan(models=members)
+def fault(rows, members=MEMBERS, spoil=lambda hybrid: hybrid, defaults=False, guests=NO_INTERACTIONS, **plan):
+    observations = Observations(rows, int(rows.users.max()) + 1, N_ITEMS, guests=guests)
+    plan = Plan(models=members, **plan)
     fit = first_fit(split(observations, plan), plan.models, Run())
     hybrid, profiles = second_fit(observations, fit.resolved(plan), fit.hybrid.learned, Run())
-    return Measured.of(fit, defaults or members is None).fault_of(spoil(hybrid), profiles, "item {}".format)
+    measured = Measured.of(fit, defaults or members is None)
+    return measured.fault_of(spoil(hybrid), profiles, "item {}".format, guests)
 
 
 def with_scores(hybrid, name, scores):
@@ -42,7 +44,7 @@ def with_scores(hybrid, name, scores):
 def favouring(item):
     def spoil(hybrid):
         learned = hybrid.learned._replace(ranking={"ease": 0.7, "trending": 0.3})
-        return replace(with_scores(hybrid, "trending", np.arange(NEW + 1) == item), learned=learned)
+        return replace(with_scores(hybrid, "trending", np.arange(N_ITEMS) == item), learned=learned)
 
     return spoil
 
@@ -56,6 +58,17 @@ def test_a_real_trend_after_a_gap_passes_also_when_it_is_in_every_list():
     rows = plus(np.arange(500, 700), np.full(200, NEW), times=LATER + 60 * np.arange(200))
     assert fault(rows, members=None) is None
     assert fault(rows, spoil=favouring(NEW)) is None
+
+
+def test_a_trend_among_guests_passes():
+    guests = Interactions.of(np.arange(200), np.full(200, NEW), times=LATER + 60 * np.arange(200))
+    assert fault(ROWS, spoil=favouring(NEW), defaults=True, guests=guests) is None
+
+
+def test_a_new_collection_that_fills_the_lists_passes():
+    users, items = np.repeat(np.arange(600, 680), 12), NEW + np.tile(np.arange(12), 80)
+    rows, members = plus(users, items, times=LATER + users), {"trending": {"kind": "trending"}}
+    assert fault(rows, members, evaluation={"split": "time"}) is None
 
 
 def test_a_true_bestseller_in_every_list_passes():
@@ -81,14 +94,14 @@ def test_a_fit_whose_lists_are_junk_is_caught():
     def spoil(hybrid):
         rng = np.random.default_rng(0)
         other = Interactions.of(*ROWS._replace(items=rng.permutation(NEW)[ROWS.items]))
-        return second_fit(Observations(other, 600, NEW + 1), Plan(models=MEMBERS), hybrid.learned, Run())[0]
+        return second_fit(Observations(other, 600, N_ITEMS), Plan(models=MEMBERS), hybrid.learned, Run())[0]
 
     assert "nDCG of its lists" in fault(ROWS, spoil=spoil)
 
 
 def test_a_visitors_list_in_catalogue_order_is_caught():
     def spoil(hybrid):
-        return with_scores(with_scores(hybrid, "trending", np.zeros(NEW + 1)), "popular", np.zeros(NEW + 1))
+        return with_scores(with_scores(hybrid, "trending", np.zeros(N_ITEMS)), "popular", np.zeros(N_ITEMS))
 
     assert "visitors" in fault(planted(1500, 150, rated=False).interactions, spoil=spoil)
 
@@ -115,7 +128,7 @@ def test_a_faulty_fit_is_held_back_also_on_request_unless_it_is_forced(service, 
 
 
 def test_the_reason_names_the_item(trained, monkeypatch):
-    monkeypatch.setattr(Measured, "_intruder", lambda self, served, profiles: served.n_items - 1)
+    monkeypatch.setattr(Measured, "_intruder", lambda self, served, *_: served.n_items - 1)
     rate(trained, (1, "odd one", 5))
     assert "'odd one'" in train(trained).result["reason"]
 
