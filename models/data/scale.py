@@ -24,14 +24,14 @@ _SHARE_OFF_THE_STEPS = 0.02
 def find_scale(users: Ints, ratings: Floats, among_events: bool) -> tuple[float, float]:
     """The lowest and the highest rating. `among_events` says that most users give events instead."""
     lows, highs = ends_by_user(users, ratings)
-    if not len(lows):
+    if len(lows) < (_FEWEST_WITNESSES if among_events else 1):
         return USUAL_SCALE
     enough = len(lows) >= ENOUGH_RATERS
     many = max(_FEWEST_WITNESSES, ceil(_SHARE * len(lows))) if enough else 1 + (len(lows) > _FEWEST_WITNESSES)
     low, high = lows[many - 1], highs[-many]
-    if low == high and not among_events:
-        # One value for everything only marks what was chosen.
-        return _as_typed(low), _as_typed(high)
+    if low == high:
+        # Without events, one value for everything only marks what was chosen.
+        return USUAL_SCALE if among_events else (_as_typed(low), _as_typed(high))
     if USUAL_SCALE[0] <= low and high <= USUAL_SCALE[1] and (among_events or not enough or low > 1):
         return USUAL_SCALE
     few = _FEWEST_WITNESSES if enough and _step(ratings, low, high) else 1

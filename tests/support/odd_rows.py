@@ -42,7 +42,7 @@ def lists_after(folder, rows, users):
                 shop.post("/ratings", ratings=rows[start : start + 10_000])
             version = train(shop.service).result["version"]
             replies = shop.post("/recommend/batch", users=[*users, VISITOR])["results"]
-        assert {reply["version"] for reply in replies} == {version}
+        assert {reply["model_version"] for reply in replies} == {version}
         return dict(zip([*users, VISITOR], map(ids, replies), strict=True))
 
 
