@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from app.db.control.imports import merge_pending
+from app.db.control.imports import has_staged_parts, merge_pending
 from app.db.core.database import Database
 from app.errors import Unavailable
 from app.settings import Settings
@@ -36,8 +36,10 @@ class Service:
         return service
 
     def finish_imports(self) -> None:
-        """Store the rest of any import whose process died after accepting it."""
-        if merge_pending(self.database):
+        """Finish any import whose process died after accepting it, and drop any that died before."""
+        with self.database.read() as connection:
+            staged = has_staged_parts(connection)
+        if staged or merge_pending(self.database):
             from app.ingest.load.merging import finish_accepted_imports
 
             finish_accepted_imports(self.database)

@@ -26,26 +26,24 @@ class Tally:
 
     def __init__(self) -> None:
         self._changes: Counter[tuple[str, float]] = Counter()
-        self.rows = 0
-        self.users: set[int] = set()
 
-    def changed(self, rows: Mapping[str, Column]) -> None:
-        """These rows were added, replaced or deleted."""
-        self.rows += len(rows["time"])
-        if "user_key" in rows:
-            self.users.update(np.unique(rows["user_key"]).tolist())
+    def count(self, rows: Mapping[str, Column], sign: int) -> None:
+        """Every row that is added, replaced or deleted passes here, in columns named as in its table.
 
-    def ratings(self, values: Column, times: Column, sign: int) -> None:
-        for value, count in _counted(values):
-            # Three digits keep every usual scale exact, and bound the buckets of a continuous one.
-            self._changes[BY_VALUE, float(f"{value:.3g}") + 0.0] += sign * count
-        for day, count in _counted(times // DAY):
-            self._changes[RATINGS_BY_DAY, day] += sign * count
-
-    def events(self, names: Column, times: Column, sign: int, guests: bool = False) -> None:
-        self._changes[GUEST_LINES, 0] += sign * len(names) * guests
-        for (name, day), count in Counter(zip(names.tolist(), (times // DAY).tolist(), strict=True)).items():
+        A column that is missing is empty in all of the rows, and so guests' lines have no `user_key`.
+        """
+        days = rows["time"] // DAY
+        if "rating" in rows:
+            for value, count in _counted(rows["rating"]):
+                # Three digits keep every usual scale exact, and bound the buckets of a continuous one.
+                self._changes[BY_VALUE, float(f"{value:.3g}") + 0.0] += sign * count
+            for day, count in _counted(days):
+                self._changes[RATINGS_BY_DAY, day] += sign * count
+            return
+        for (name, day), count in Counter(zip(rows["event"].tolist(), days.tolist(), strict=True)).items():
             self._changes[EVENTS_BY_DAY + name, day] += sign * count
+        if "user_key" not in rows:
+            self._changes[GUEST_LINES, 0] += sign * len(days)
 
     def store(self, connection: Connection) -> None:
         """A bucket that falls to zero keeps its row, so readers ask for totals above zero."""

@@ -3,13 +3,18 @@
 from collections.abc import Iterable
 from hashlib import blake2b
 
-from sqlalchemy import ColumnElement, Connection, Table, select, update
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, select, update
 
 from app.db.control.state import advance_catalogue
-from app.db.core.bulk import insert_rows, look_up
-from app.db.tables import SIDES, state, users
+from app.db.core.bulk import insert_rows, look_up, look_up_each
+from app.db.tables import SIDES, items, state, users
 from app.errors import NotFound
 from app.records import Side
+
+_TAKE_KEYS = {
+    side: update(state).values({counter: counter + bindparam("count")}).returning(counter)
+    for side, counter in (("user", state.c.last_user_key), ("item", state.c.last_item_key))
+}
 
 
 def find_keys(connection: Connection, side: Side, ids: Iterable[str]) -> dict[str, int]:
@@ -43,8 +48,22 @@ def order_key(order: str) -> int:
 def ensure_keys(connection: Connection, side: Side, ids: Iterable[str]) -> dict[str, int]:
     """The key of every id, creating the users or items that are new in the order given."""
     distinct = dict.fromkeys(ids)
-    keys = find_keys(connection, side, distinct)
-    if new := [id_ for id_ in distinct if id_ not in keys]:
+    return _with_new(connection, side, distinct, find_keys(connection, side, distinct))
+
+
+def ensure_feedback_keys(
+    connection: Connection, user_ids: Iterable[str], item_ids: Iterable[str]
+) -> tuple[dict[str, int], dict[str, int]]:
+    """`ensure_keys` for users and for items, with one query if all of them exist."""
+    ids = list(dict.fromkeys(user_ids)), list(dict.fromkeys(item_ids))
+    keys: tuple[dict[str, int], dict[str, int]] = {}, {}
+    for side, place, key in look_up_each(connection, "id", "key", {users: ids[0], items: ids[1]}):
+        keys[side][ids[side][place]] = key
+    return _with_new(connection, "user", ids[0], keys[0]), _with_new(connection, "item", ids[1], keys[1])
+
+
+def _with_new(connection: Connection, side: Side, ids: Iterable[str], keys: dict[str, int]) -> dict[str, int]:
+    if new := [id_ for id_ in ids if id_ not in keys]:
         fresh = take_keys(connection, side, len(new))
         revision = advance_catalogue(connection) if side == "item" else 0
         insert_rows(connection, SIDES[side], {"key": fresh, "id": new, "revision": [revision] * len(new)})
@@ -54,10 +73,8 @@ def ensure_keys(connection: Connection, side: Side, ids: Iterable[str]) -> dict[
 
 def take_keys(connection: Connection, side: Side, count: int) -> list[int]:
     """Keys that nobody has had before."""
-    counter = state.c[f"last_{side}_key"]
-    last = connection.execute(select(counter)).scalar_one()
-    connection.execute(update(state), {counter.name: last + count})
-    return list(range(last + 1, last + count + 1))
+    last = connection.execute(_TAKE_KEYS[side], {"count": count}).scalar_one()
+    return list(range(last - count + 1, last + 1))
 
 
 def feedback_of(table: Table, user: int | None, item: int | None, first_user: int = 0) -> ColumnElement[bool]:

@@ -106,7 +106,7 @@ former_users = Table(
 overrides = Table(
     "medley_overrides",
     metadata,
-    Column("kind", Identifier, primary_key=True),  # "user", "item", "ratings", "trust" or "links"
+    Column("kind", Identifier, primary_key=True),  # an `overrides.Subject`
     Column("first", BigInteger, primary_key=True),
     Column("second", BigInteger, primary_key=True),  # 0 for a user or an item
     Column("time", BigInteger, nullable=False, index=True),
@@ -233,6 +233,15 @@ imports = Table(
     Column("name", Text, primary_key=True),
     Column("started", BigInteger, nullable=False, server_default="0"),
     Column("restore_erased", Boolean, nullable=False, server_default="0"),
+)
+
+# One row: who may import into PostgreSQL, and until when by the server's clock, in Unix seconds.
+import_lease = Table(
+    "medley_import_lease",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("holder", Text),
+    Column("until", Double, nullable=False),
 )
 
 import_parts = Table(

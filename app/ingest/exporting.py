@@ -20,11 +20,14 @@ from app.ingest.known.headers import FIELDS
 from app.ingest.options import ExportFormat, Kind
 from app.records import SIDE_OF, UNDATED, Side
 
+_COLUMNS = FIELDS | {
+    "ratings": ("user", "item", "rating", "timestamp", "event", "order", "quantity", "value", "attribution")
+}
 _TYPES = {
     "timestamp": pa.timestamp("us", "UTC"),
     "categories": pa.list_(pa.string()),
     "hidden": pa.bool_(),
-} | dict.fromkeys(("rating", "weight", "importance", "reputation"), pa.float64())
+} | dict.fromkeys(("rating", "quantity", "value", "weight", "importance", "reputation"), pa.float64())
 # Categories that would not come back the same from between bars.
 _NEEDS_LIST = re.compile(rf"[|,;]|^[\[{{\s]|\s$|^{re.escape(NO_CATEGORIES)}$")
 
@@ -35,7 +38,7 @@ def export(
     """The file in pieces. Whatever can be refused is refused before the first."""
     if user is not None and kind in ("items", "links"):
         raise Invalid("A user has ratings, trust and a row among the users, but no items or links.", "user")
-    schema = pa.schema((name, _TYPES.get(name, pa.string())) for name in FIELDS[kind])
+    schema = pa.schema((name, _TYPES.get(name, pa.string())) for name in _COLUMNS[kind])
     with database.snapshot() as connection:
         key = None if user is None else require_key(connection, "user", user)
         pages = (pa.table(columns, schema=schema) for columns in _columns(connection, kind, key))
@@ -54,15 +57,21 @@ def _columns(connection: Connection, kind: Kind, user: int | None) -> Iterator[l
             rows = np.array(page, "i8,i8,f8")
             yield [ids.of(rows["f0"]), ids.of(rows["f1"]), rows["f2"]]
     else:
-        users, items = _Ids(connection, "user"), _Ids(connection, "item")
-        for rated in (True, False):
-            for page in exports.feedback_pages(connection, rated, user):
-                rows = np.array(page, "i8,i8,f8,i8" if rated else "i8,i8,O,i8")
-                times = pa.array(rows["f3"], _TYPES["timestamp"], mask=rows["f3"] == UNDATED)
-                rating, event = (
-                    (rows["f2"], pa.nulls(len(rows))) if rated else (pa.nulls(len(rows)), rows["f2"])
-                )
-                yield [users.of(rows["f0"]), items.of(rows["f1"]), rating, times, event]
+        yield from _feedback_columns(connection, user)
+
+
+def _feedback_columns(connection: Connection, user: int | None) -> Iterator[list[Any]]:
+    users, items = _Ids(connection, "user"), _Ids(connection, "item")
+    kinds: list[exports.FeedbackKind] = ["ratings", "events"] if user else ["ratings", "events", "guests"]
+    for kind in kinds:
+        for page in exports.feedback_pages(connection, kind, user):
+            types = ["i8", "i8", "f8" if kind == "ratings" else "O", "i8", *"OOOO"][: len(page[0])]
+            rows, empty = np.array(page, ",".join(types)), pa.nulls(len(page))
+            who, what, detail, micros, *details = (rows[name] for name in rows.dtype.names or ())
+            times = pa.array(micros, _TYPES["timestamp"], mask=micros == UNDATED)
+            rating, event = (detail, empty) if kind == "ratings" else (empty, detail)
+            owners = empty if kind == "guests" else users.of(who)
+            yield [owners, items.of(what), rating, times, event, *(details or [empty] * 4)]
 
 
 class _Ids:

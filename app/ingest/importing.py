@@ -8,21 +8,24 @@ from pathlib import Path
 from typing import IO
 
 from app.db.control import imports
+from app.db.control.import_turn import import_turn
 from app.db.control.jobs import Cancelled
 from app.db.control.state import read_configuration
 from app.db.core.database import Database
+from app.db.writes.counts import ADDED, CONFLICTING, ERASED, OUTDATED, OVERTAKEN, REPLACED
 from app.errors import Unavailable
 from app.ingest.load.merging import clear_backlog, merge
 from app.ingest.load.staging import encode, parts_of
 from app.ingest.options import ImportOptions, Kind
 from app.ingest.reading import Reader
 from app.ingest.summary import ImportSummary, SkippedRows
+from app.records import now
 
 Progress = Callable[[float, str], None]
 
 # Roughly the share of an import's time that has passed when each stage starts.
 _STAGING, _STORING = 0.3, 0.4
-_OVERTAKEN = "its user or item was deleted, or the row no longer fitted, while the import ran"
+_OVERTAKEN = "it was deleted or changed, or no longer fitted, while the import ran"
 
 
 def open_reader(
@@ -49,8 +52,13 @@ def import_files(
     paths: Sequence[Path],
     progress: Progress = lambda share, stage: None,
     name: str | None = None,
+    started: int | None = None,
 ) -> ImportSummary:
-    """Store all of the files or none. Messages call a file by `name`, or else by its path."""
+    """Store all of the files or none. Messages call a file by `name`, or else by its path.
+
+    What is deleted from `started` on stays deleted. That is the present, or when an upload arrived.
+    """
+    accepted = imports.Accepted(secrets.token_hex(16), started or now(), reader.options.restore_erased)
     share = 1.0 if reader.options.dry_run else _STAGING
     for number, path in enumerate(paths):
         for done in reader.read(path, name):
@@ -58,39 +66,42 @@ def import_files(
     reader.finish()
     if reader.summary.rows and not reader.options.dry_run:
         progress(_STAGING, "waiting for other imports")
-        with imports.import_turn(database, wait=True):
+        with import_turn(database, wait=True):
             clear_backlog(database)
-            _store(database, reader, progress)
+            _store(database, reader, accepted, progress)
     return reader.summary
 
 
-def _store(database: Database, reader: Reader, progress: Progress) -> None:
-    summary, name = reader.summary, secrets.token_hex(16)
+def _store(database: Database, reader: Reader, accepted: imports.Accepted, progress: Progress) -> None:
+    summary = reader.summary
     good = summary.rows - summary.skipped
     parts = staged = 0
     try:
         for content, rows in parts_of(reader, database):
-            imports.stage_part(database, name, parts, content, encode(rows))
+            imports.stage_part(database, accepted.name, parts, content, encode(rows))
             parts, staged = parts + 1, staged + (0 if content in ("user", "item") else len(rows))
             progress(_STAGING + (_STORING - _STAGING) * staged / good, "staging")
     except BaseException:
         with suppress(Unavailable):
             imports.drop_staged(database)
         raise
-    imports.accept_import(database, name, parts)
+    imports.accept_import(database, accepted, parts)
 
     def report(merged: int) -> None:
         with suppress(Cancelled):  # it is too late for that
             progress(_STORING + (1 - _STORING) * merged / parts, "storing")
 
     try:
-        counts = merge(database, name, report)
+        outcomes = merge(database, accepted, report)
     except Unavailable as error:
         raise Unavailable(
             f"{error}. The import was accepted, and finishes when Medley next starts."
         ) from error
-    if overtaken := staged - counts.added - counts.replaced - counts.unchanged:
+    if overtaken := outcomes.pop(OVERTAKEN, 0):
         summary.skipped += overtaken
         summary.reasons.append(SkippedRows(reason=_OVERTAKEN, rows=overtaken, first=summary.files[0].file))
-    summary.added, summary.replaced = counts.added, counts.replaced
-    summary.unchanged = summary.rows - summary.skipped - counts.added - counts.replaced
+    summary.added, summary.replaced = outcomes[ADDED], outcomes[REPLACED]
+    summary.outdated, summary.erased = outcomes[OUTDATED], outcomes[ERASED]
+    summary.conflicting += outcomes[CONFLICTING]
+    left_out = summary.conflicting + summary.outdated + summary.erased + summary.skipped
+    summary.unchanged = summary.rows - summary.added - summary.replaced - summary.merged - left_out

@@ -16,6 +16,7 @@ from app.db.control.jobs import Job, enqueue
 from app.errors import Invalid, MedleyError, TooLarge
 from app.ingest.options import ImportOptions, Kind
 from app.ingest.summary import ImportPreview
+from app.records import now
 from app.service import Service
 
 _REJECTS_FOLDER = "rejects"  # of the command, in the data folder
@@ -24,11 +25,11 @@ _NAME = "the upload"
 
 
 def queue_import(service: Service, kind: Kind, options: ImportOptions, upload: IO[bytes]) -> Job:
-    name = secrets.token_hex(16)
+    name, started = secrets.token_hex(16), now()
     uploads.save_file(service.database, f"uploads/{name}", upload)
     parameters = {"kind": kind, "upload": name, "options": options.model_dump(exclude_defaults=True)}
     with service.database.write() as connection:
-        return enqueue(connection, "import", parameters)
+        return enqueue(connection, "import", parameters | {"started": started})
 
 
 def run_import(
@@ -43,7 +44,9 @@ def run_import(
         upload.flush()
         reader = open_reader(database, parameters["kind"], ImportOptions(**parameters["options"]), rejects)
         try:
-            summary = import_files(database, reader, [Path(upload.name)], progress, _NAME)
+            summary = import_files(
+                database, reader, [Path(upload.name)], progress, _NAME, parameters.get("started")
+            )
         except (Invalid, TooLarge):
             uploads.delete_file(database, f"uploads/{name}")
             raise

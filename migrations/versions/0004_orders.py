@@ -27,6 +27,13 @@ def upgrade() -> None:
     op.add_column(
         "medley_imports", sa.Column("restore_erased", sa.Boolean, nullable=False, server_default="0")
     )
+    lease = op.create_table(
+        "medley_import_lease",
+        sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("holder", sa.Text),
+        sa.Column("until", sa.Double, nullable=False),
+    )
+    op.bulk_insert(lease, [{"id": 1, "until": 0}])
     op.create_table(
         "medley_former_users",
         sa.Column("key", sa.BigInteger, primary_key=True, autoincrement=False),

@@ -31,6 +31,7 @@ _ACCESS: dict[str, Access] = {
     "GET /similar/items/{item}": "api",
     "POST /ratings": "api",
     "DELETE /ratings": "api",
+    "POST /users/merge": "api",
 }
 
 _LOOPBACK = r"(localhost|127(\.\d{1,3}){3}|::1|\[::1\])"

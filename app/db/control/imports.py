@@ -1,44 +1,18 @@
 """Staged imports. An import's parts count for nothing until its row in `imports` marks it accepted."""
 
-import fcntl
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import (
-    Connection,
-    Row,
-    delete,
-    func,
-    insert,
-    select,
-)
+from sqlalchemy import Connection, Row, delete, func, insert, select
 
 from app.db.core.database import Database
 from app.db.tables import import_parts, imports
 from app.errors import Unavailable
 
-_TURN_LOCK = int.from_bytes(b"medley:i")
 
-
-@contextmanager
-def import_turn(database: Database, wait: bool) -> Iterator[bool]:
-    """The right to stage and merge, which one process has at a time and loses the moment it dies."""
-    if database.path:
-        with database.path.with_name(f"{database.path.name}.import").open("ab") as marker:
-            try:
-                fcntl.flock(marker, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-            except BlockingIOError:
-                mine = False
-            else:
-                mine = True
-            yield mine
-        return
-    with database.read() as connection:
-        # A transaction's lock, unlike a session's, also works through a connection pooler.
-        connection.exec_driver_sql("BEGIN ISOLATION LEVEL READ COMMITTED")
-        lock = func.pg_advisory_xact_lock if wait else func.pg_try_advisory_xact_lock
-        yield bool(connection.execute(select(lock(_TURN_LOCK))).scalar()) or wait
+class Accepted(NamedTuple):
+    name: str
+    started: int  # deletes from this time on win over it
+    restore_erased: bool
 
 
 def merge_pending(database: Database) -> bool:
@@ -46,9 +20,14 @@ def merge_pending(database: Database) -> bool:
     return bool(accepted_imports(database))
 
 
-def accepted_imports(database: Database) -> list[str]:
+def accepted_imports(database: Database) -> list[Accepted]:
     with database.read() as connection:
-        return list(connection.execute(select(imports.c.name)).scalars())
+        return [Accepted(*row) for row in connection.execute(select(imports).order_by(imports.c.started))]
+
+
+def has_staged_parts(connection: Connection) -> bool:
+    """Of an import that is under way, or whose process died."""
+    return connection.scalar(select(import_parts.c.name).limit(1)) is not None
 
 
 def stage_part(database: Database, name: str, number: int, content: str, data: bytes) -> None:
@@ -58,12 +37,12 @@ def stage_part(database: Database, name: str, number: int, content: str, data: b
         )
 
 
-def accept_import(database: Database, name: str, count: int) -> None:
+def accept_import(database: Database, accepted: Accepted, count: int) -> None:
     with database.write() as connection:
         # If the turn was lost with a connection, another process may have cleared the parts away.
-        if connection.execute(select(func.count()).where(import_parts.c.name == name)).scalar() != count:
+        if connection.scalar(select(func.count()).where(import_parts.c.name == accepted.name)) != count:
             raise Unavailable("The database was interrupted, and nothing was stored. Import again.")
-        connection.execute(insert(imports), {"name": name})
+        connection.execute(insert(imports), accepted._asdict())
 
 
 def next_part(database: Database, name: str) -> Row[Any] | None:

@@ -4,9 +4,10 @@ from dataclasses import dataclass, fields
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import Connection, Text, bindparam, cast, select, update
+from sqlalchemy import Connection, Text, cast, select, update
 
 from app.configuration import Configuration
+from app.db.core.bulk import increment
 from app.db.tables import state
 
 Pins = dict[str, dict[str, float]]  # "rating" or "ranking", then the member, then its weight
@@ -29,7 +30,7 @@ class State:
 _CONFIGURATION = cast(state.c.configuration, Text)
 _READ_CONFIGURATION = select(_CONFIGURATION)
 _READ = select(*(state.c[field.name] for field in fields(State)[:-1]), _CONFIGURATION)
-_COUNT = update(state).values(changed_rows=state.c.changed_rows + bindparam("rows"))
+_ID = 1
 _parse = lru_cache(maxsize=4)(Configuration.model_validate_json)
 
 
@@ -62,5 +63,4 @@ def set_pins(connection: Connection, pins: Pins) -> None:
 
 
 def count_changes(connection: Connection, rows: int) -> None:
-    if rows:
-        connection.execute(_COUNT, {"rows": rows})
+    increment(connection, state, "changed_rows", [_ID], rows)

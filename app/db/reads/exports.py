@@ -1,12 +1,12 @@
 """Reads whole tables in pages, with ids in place of keys."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Literal
 
-from sqlalchemy import Connection, Select, Table, or_, select
+from sqlalchemy import Connection, Select, Table, or_, select, true
 
-from app.db.core.bulk import among
-from app.db.tables import GRAPHS, SIDES, events, ratings
+from app.db.core.bulk import among, key_names
+from app.db.tables import GRAPHS, SIDES, events, guest_lines, ratings
 from app.records import Graph, ItemFields, Side, UserFields
 
 PAGE_ROWS = 50_000
@@ -15,6 +15,9 @@ RECORD_FIELDS: dict[Side, list[str]] = {
     "user": list(UserFields.model_fields),
 }
 
+_DETAILS = ("order_id", "quantity", "value", "attribution")
+
+FeedbackKind = Literal["ratings", "events", "guests"]
 Page = Sequence[Sequence[Any]]
 
 
@@ -29,11 +32,17 @@ def read_fields(connection: Connection, side: Side, ids: list[str]) -> dict[str,
     }
 
 
-def feedback_pages(connection: Connection, rated: bool, user: int | None) -> Iterator[Page]:
-    """Rows of user key, item key, rating or event name, and time."""
-    table = ratings if rated else events
-    query = _in_order(table, "user_key", "item_key", "rating" if rated else "event", "time")
-    return _pages(connection, query if user is None else query.where(table.c.user_key == user))
+def feedback_pages(connection: Connection, kind: FeedbackKind, user: int | None) -> Iterator[Page]:
+    """Rows of user or order key, item key, rating or event name, and time. If any row of the table has an
+    order, a quantity, a value or an attribution, those four follow."""
+    table = {"ratings": ratings, "events": events, "guests": guest_lines}[kind]
+    chosen = true() if user is None else table.c.user_key == user
+    names = [*key_names(table)[:2], "rating" if kind == "ratings" else "event", "time"]
+    # Asking costs a fraction of what four empty columns would.
+    detailed = or_(*(column.is_not(None) for column in table.c[_DETAILS]))
+    if connection.scalar(select(table.c.item_key).where(chosen, detailed).limit(1)):
+        names += _DETAILS
+    return _pages(connection, _in_order(table, *names).where(chosen))
 
 
 def edge_pages(connection: Connection, graph: Graph, user: int | None) -> Iterator[Page]:
@@ -60,7 +69,7 @@ def record_pages(connection: Connection, side: Side, key: int | None) -> Iterato
 
 
 def _in_order(table: Table, *names: str) -> Select[Any]:
-    return select(*table.c[names]).order_by(*table.primary_key)
+    return select(*table.c[tuple(names)]).order_by(*table.primary_key)
 
 
 def _pages(connection: Connection, query: Select[Any]) -> Iterator[Page]:

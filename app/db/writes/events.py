@@ -3,23 +3,23 @@
 import numpy as np
 from sqlalchemy import Connection
 
-from app.db.core.bulk import insert_rows, upsert_rows
-from app.db.counters import Column, Tally
+from app.db.core.bulk import key_names
+from app.db.counters import Column
 from app.db.tables import events, guest_lines
-from app.db.writes.changes import record_changes
+from app.db.writes.changes import changing
 from app.db.writes.counts import ADDED, CONFLICTING, REPLACED, UNCHANGED
 from app.db.writes.rows import (
     DETAILS,
     Rows,
-    as_lists,
     fill_in,
     find_stored,
     last_of_runs,
     maybe_stored,
     run_starts,
     take,
+    whole_rows,
 )
-from app.db.writes.stand_ins import replace_stand_ins
+from app.db.writes.stand_ins import find_stand_ins
 from app.records import RETURN_EVENT
 
 
@@ -44,35 +44,35 @@ def merge_events(
     table = guest_lines if who is None else events
     given = {"item_key": what, "event": names, "time": times, **(details or {})}
     given |= {"order_key": given["order_key"].astype(np.int64)} if who is None else {"user_key": who}
-    _read_returns(given)
+    read_returns(given)
     kept = _distinct(given, given["order_key"] if who is None else who, batches, outcomes)
     rows = take(given, kept)
-    named = [name for name in DETAILS if name in rows and name not in table.primary_key.columns]
+    named = [name for name in DETAILS if name in rows and name not in key_names(table)]
     suspects = maybe_stored(connection, rows)
     places, old = find_stored(connection, table, rows, suspects, *named)
-    tally, fates = Tally(), np.full(len(kept), ADDED, np.int8)
-    if len(places):
-        if posted and "quantity" in old:  # a page of events shows a missing quantity as 1
-            old["quantity"][np.isnan(old["quantity"].astype(np.float64))] = 1.0
-        differs = fill_in(rows, places, old)
-        fates[places] = np.where(differs, REPLACED, UNCHANGED)
-        upsert_rows(connection, table, as_lists(take(rows, places[differs])))
+    fates = np.full(len(kept), ADDED, np.int8)
+    if posted and "quantity" in old:  # a page of events shows a missing quantity as 1
+        old["quantity"][np.isnan(old["quantity"].astype(np.float64))] = 1.0
+    differs = fill_in(rows, places, old)
+    fates[places] = np.where(differs, REPLACED, UNCHANGED)
     new = fates == ADDED
-    if posted:
-        rows["posted"] = np.ones(len(kept), np.bool_)
-    elif len(unmatched := suspects[new[suspects]]):
-        fates[unmatched] = replace_stand_ins(connection, table, rows, unmatched, names[kept], tally)
-        new &= fates != UNCHANGED
-    added = take(rows, new)
-    insert_rows(connection, table, as_lists(added))
-    tally.events(added["event"], added["time"], 1, guests=who is None)
-    tally.changed(take(rows, fates != UNCHANGED))
-    record_changes(connection, tally)
+    with changing(connection, table) as changes:
+        if differs.any():
+            filled = take(rows, places[differs])
+            stored = whole_rows(connection, table, filled)
+            changes.replace(stored, stored | filled)
+        if posted:
+            rows["posted"] = np.ones(len(kept), np.bool_)
+        elif len(unmatched := suspects[new[suspects]]):
+            fates[unmatched], stand_ins = find_stand_ins(connection, table, rows, unmatched, names[kept])
+            changes.remove(stand_ins)
+            new &= fates != UNCHANGED
+        changes.add(take(rows, new))
     outcomes[kept] = fates
     return outcomes
 
 
-def _read_returns(rows: Rows) -> None:
+def read_returns(rows: Rows) -> None:
     """A negative quantity is a return of that many."""
     if "quantity" in rows:
         amounts = rows["quantity"].astype(np.float64)

@@ -3,20 +3,20 @@
 import numpy as np
 from sqlalchemy import Connection
 
-from app.db.core.bulk import insert_rows, upsert_rows
-from app.db.counters import Column, Tally
+from app.db.counters import Column
 from app.db.tables import ratings
-from app.db.writes.changes import record_changes
+from app.db.writes.changes import changing
 from app.db.writes.counts import ADDED, CONFLICTING, OUTDATED, REPLACED, UNCHANGED
 from app.db.writes.rows import (
+    DETAILS,
     Rows,
-    as_lists,
     fill_in,
     find_stored,
     last_of_runs,
     maybe_stored,
     run_starts,
     take,
+    whole_rows,
 )
 
 
@@ -27,12 +27,12 @@ def merge_ratings(
     values: Column,
     times: Column,
     details: Rows | None = None,
-    stamped: Column | None = None,
+    stamped: bool = False,
 ) -> Column:
     """Keep one rating per user and item: the latest, and of equally late ones the last to arrive.
 
-    `who` and `what` are keys, and `times` are microseconds or `UNDATED`. A `stamped` row was posted without a
-    time, and replaces the stored one even if that lies ahead. Gives each row's outcome.
+    `who` and `what` are keys, and `times` are microseconds or `UNDATED`. `stamped` rows were posted without a
+    time, and replace the stored ones even if those lie ahead. Gives each row's outcome.
     """
     outcomes = np.full(len(who), UNCHANGED, np.int8)
     if not len(who):
@@ -43,25 +43,22 @@ def merge_ratings(
     suspects = maybe_stored(connection, rows)
     places, old = find_stored(connection, ratings, rows, suspects, "rating", "time", *details)
     outcomes[kept] = ADDED
-    tally = Tally()
-    if len(places):
-        if stamped is not None:
-            # Just after the stored one, so that a retry or an import of that one cannot win again.
-            forced = stamped[kept[places]]
-            rows["time"][places[forced]] = np.maximum(rows["time"][places], old["time"] + 1)[forced]
-        times, revalued = rows["time"][places], rows["rating"][places] != old["rating"]
-        wins = (times > old["time"]) | ((times == old["time"]) & (revalued | fill_in(rows, places, old)))
-        outcomes[kept[places]] = np.where(wins, REPLACED, np.where(revalued, OUTDATED, UNCHANGED))
-        replaced = take(rows, places[wins])
-        upsert_rows(connection, ratings, as_lists(replaced))
-        tally.ratings(replaced["rating"], replaced["time"], 1)
-        tally.ratings(old["rating"][wins], old["time"][wins], -1)
-        tally.changed(replaced)
-        rows = take(rows, outcomes[kept] == ADDED)
-    insert_rows(connection, ratings, as_lists(rows))
-    tally.ratings(rows["rating"], rows["time"], 1)
-    tally.changed(rows)
-    record_changes(connection, tally)
+    with changing(connection, ratings) as changes:
+        if len(places):
+            if stamped:  # just after the stored one, so that a retry or an import of that cannot win again
+                rows["time"][places] = np.maximum(rows["time"][places], old["time"] + 1)
+            later, tied = rows["time"][places] > old["time"], rows["time"][places] == old["time"]
+            revalued = rows["rating"][places] != old["rating"]
+            wins = later | (tied & revalued)
+            wins[tied] |= fill_in(rows, places[tied], take(old, tied))
+            outcomes[kept[places]] = np.where(wins, REPLACED, np.where(revalued, OUTDATED, UNCHANGED))
+            winners = take(rows, places[wins])
+            stored = whole_rows(connection, ratings, winners)
+            # The details belong to one rating, and a later one starts without them.
+            kept_details = {name: np.where(tied[wins], stored[name], np.array(None)) for name in DETAILS}
+            changes.replace(stored, kept_details | winners)
+            rows = take(rows, outcomes[kept] == ADDED)
+        changes.add(rows)
     return outcomes
 
 

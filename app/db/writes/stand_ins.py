@@ -6,15 +6,16 @@ Posted events never stand in for a line.
 
 from collections import defaultdict
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, Table
 
-from app.db.core.bulk import delete_rows, look_up
-from app.db.counters import Column, Tally
+from app.db.core.bulk import key_names, look_up
+from app.db.counters import Column
 from app.db.writes.counts import ADDED, REPLACED, UNCHANGED
-from app.db.writes.rows import DETAILS, Rows
+from app.db.writes.rows import DETAILS, Rows, as_rows
 from app.records import DEFAULT_EVENT, PURCHASE_EVENT, RETURN_EVENT, UNDATED
 
 # What an order export's lines are called when the file does not say.
@@ -53,18 +54,17 @@ class _Candidates:
         return None
 
 
-def replace_stand_ins(
-    connection: Connection, table: Table, rows: Rows, unmatched: Column, given_names: Column, tally: Tally
-) -> Column:
-    """The outcome of each `unmatched` row, whose own key is not stored. `given_names` are the file's.
+def find_stand_ins(
+    connection: Connection, table: Table, rows: Rows, unmatched: Column, given_names: Column
+) -> tuple[Column, Rows]:
+    """The outcome of each `unmatched` row, whose own key is not stored, and the stored rows that must go.
 
-    A row that is REPLACED has had its stand-in deleted, and has taken over its details. One that is UNCHANGED
-    is undated, and already stored with its date.
+    A row that is REPLACED takes over its stand-in's details. One that is UNCHANGED is undated, and already
+    stored with its date. `given_names` are the events' names in the file.
     """
-    outcomes = np.full(len(unmatched), ADDED, np.int8)
-    key = table.primary_key.columns.keys()
+    outcomes, key = np.full(len(unmatched), ADDED, np.int8), key_names(table)
     if not (stored := _unclaimed(connection, table, rows, unmatched)):
-        return outcomes
+        return outcomes, as_rows(table, [])
     candidates, replaced = _Candidates(key[0], stored), dict[int, Stored]()
     for name in DETAILS:
         rows.setdefault(name, np.full(len(given_names), None))
@@ -91,15 +91,13 @@ def replace_stand_ins(
         for name in DETAILS:
             if rows[name][row] is None:
                 rows[name][row] = found[name]
-    gone = {name: [found[name] for found in replaced.values()] for name in key}
-    delete_rows(connection, table, gone)
-    tally.events(np.array(gone["event"]), np.array(gone["time"]), -1, guests=key[0] == "order_key")
-    return outcomes
+    whole = itemgetter(*table.c.keys())
+    return outcomes, as_rows(table, [whole(found) for found in replaced.values()])
 
 
 def _unclaimed(connection: Connection, table: Table, rows: Rows, unmatched: Column) -> list[Stored]:
     """The imported events of the unmatched rows' users and items, but for those that `rows` has itself."""
-    key, names = table.primary_key.columns.keys(), table.c.keys()
+    key, names = key_names(table), table.c.keys()
     pairs = set(zip(*(rows[name][unmatched].tolist() for name in key[:2]), strict=True))
     wanted = dict(zip(key[:2], zip(*sorted(pairs), strict=True), strict=True))
     found = look_up(connection, table, wanted, *names, unique=False)

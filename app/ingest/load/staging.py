@@ -9,12 +9,14 @@ import orjson
 import pyarrow as pa
 
 from app.db.core.database import Database
+from app.db.keys import order_key
 from app.db.reads.exports import read_fields
 from app.ingest.columns.catalogue import CatalogueRows
+from app.ingest.columns.ids import NONE
 from app.ingest.columns.pairs import PairRows, Pairs
 from app.ingest.reading import Reader
-from app.records import SECOND, SIDE_OF, UNDATED, now
-from models.kernels.arrays import Ints
+from app.records import SECOND, SIDE_OF, UNDATED
+from models.kernels.arrays import Floats, Ints
 
 # Each takes a few tenths of a second to merge, which is how long a live write may have to wait.
 PART_ROWS = {"ratings": 100_000, "events": 50_000, "ids": 50_000, "edges": 25_000, "records": 5_000}
@@ -23,7 +25,7 @@ _SORTED_AT_ONCE = 2_000_000
 
 
 class Part(NamedTuple):
-    content: str  # a kind of import, "events", or "user" or "item" for ids to create
+    content: str  # a kind of import, "events", "guests", or "user" or "item" for ids to create
     rows: pa.Table
 
 
@@ -65,36 +67,77 @@ def _take_records(records: Iterator[tuple[str, bytes]]) -> dict[str, bytes]:
 
 def _pair_parts(rows: PairRows, kind: str) -> Iterator[Part]:
     """Users and items come first. One that is then missing has been deleted, and its rows are left out."""
-    firsts, seconds, events = rows.firsts.texts(), rows.seconds.texts(), rows.events.texts()
+    firsts, pieces = rows.firsts.texts(), rows.pieces
     if kind in SIDE_OF:
-        created = {SIDE_OF[kind]: firsts.take(rows.used("first", "second"))}
+        created = {SIDE_OF[kind]: pa.table({"id": firsts.take(rows.used("first", "second"))})}
     else:
-        created = {"user": firsts.take(rows.used("first")), "item": seconds.take(rows.used("second"))}
+        users = pa.table({"id": firsts, "time": _latest_times(pieces, len(firsts))}).take(rows.used("first"))
+        created = {"user": users, "item": pa.table({"id": rows.seconds.texts().take(rows.used("second"))})}
     for side, ids in created.items():
         for start in range(0, len(ids), PART_ROWS["ids"]):
-            yield Part(side, pa.table({"id": ids[start : start + PART_ROWS["ids"]]}))
+            yield Part(side, ids[start : start + PART_ROWS["ids"]].combine_chunks())
 
-    present = now()
+    if any((piece.first == NONE).any() for piece in pieces):
+        # A guest's lines are stored by the key of their order, which here takes the user's place.
+        orders = rows.orders.texts()
+        in_order = np.argsort([order_key(order) for order in orders.to_pylist()])
+        ranks, guests = in_order.argsort(), (piece.take(piece.first == NONE) for piece in pieces)
+        ranked = [piece._replace(first=ranks[piece.orders]) for piece in guests]
+        yield from _sorted_parts(rows, ranked, orders.take(in_order), kind, "guests")
+        pieces = [piece.take(piece.first != NONE) for piece in pieces]
+    yield from _sorted_parts(rows, pieces, firsts, kind, "events")
+
+
+def _latest_times(pieces: list[Pairs], users: int) -> Ints:
+    """Each user's, which tells whether any of their rows is from after an erasure."""
+    latest = np.full(users + 1, -np.inf)  # the last place is NONE's
+    for piece in pieces:
+        np.maximum.at(latest, piece.first, np.where(np.isnan(piece.times), -np.inf, piece.times))
+    return _micros(latest[:-1])
+
+
+def _micros(seconds: Floats) -> Ints:
+    return np.nan_to_num(np.round(seconds * SECOND), nan=UNDATED, neginf=UNDATED).astype(np.int64)
+
+
+def _sorted_parts(
+    rows: PairRows, pieces: list[Pairs], firsts: pa.Array, valued: str, unvalued: str
+) -> Iterator[Part]:
+    """`valued` is the content of the parts whose rows have a rating or weight, and `unvalued` of the rest."""
+    if not (pieces := [piece for piece in pieces if len(piece.first)]):
+        return
+    seconds, events = rows.seconds.texts(), rows.events.texts()
+    orders, attributions = rows.orders.texts(), rows.attributions.texts()
 
     def part(content: str, pairs: Pairs) -> Part:
-        micros = np.nan_to_num(np.round(pairs.times * SECOND), nan=UNDATED).astype(np.int64)
         columns = {"first": _named(pairs.first, firsts), "second": _named(pairs.second, seconds)}
-        columns |= {"event": _named(pairs.events, events)} if content == "events" else {"value": pairs.values}
-        return Part(content, pa.table(columns | {"time": np.minimum(micros, present)}))
+        columns["time"] = _micros(pairs.times)
+        if content == valued:
+            columns["value"] = pairs.values
+        else:
+            columns |= {"event": _named(pairs.events, events), "file": pairs.files}
+        for name, codes, texts in (
+            ("order", pairs.orders, orders),
+            ("attribution", pairs.attributions, attributions),
+        ):
+            if len(texts) and (codes != NONE).any():
+                columns[name] = _named(codes, texts)
+        for name, numbers in (("quantity", pairs.quantities), ("amount", pairs.amounts)):
+            if not np.isnan(numbers).all():
+                columns[name] = numbers
+        return Part(content, pa.table(columns))
 
-    for group in _by_first(rows.pieces, len(firsts)):
+    sizes = {valued: PART_ROWS["ratings" if valued == "ratings" else "edges"], unvalued: PART_ROWS["events"]}
+    for group in _by_first(pieces, len(firsts)):
         keys = group.first.astype(np.int64) * len(seconds) + group.second
         order = _stable_order(keys)
         is_event = np.isnan(group.values[order])
-        happened, size = order[is_event], PART_ROWS["events"]
-        pairs = keys[happened]
-        for start, end in pairwise([*np.unique(np.searchsorted(pairs, pairs[::size])), len(pairs)]):
-            yield part("events", group.take(happened[start:end]))
-        # A pair's rows stay together and in the file's order, so that only the one that wins is written.
-        order = order[~is_event]
-        keys, size = keys[order], PART_ROWS["ratings" if kind == "ratings" else "edges"]
-        for start, end in pairwise([*np.unique(np.searchsorted(keys, keys[::size])), len(keys)]):
-            yield part(kind, group.take(order[start:end]))
+        for content, chosen in ((unvalued, order[is_event]), (valued, order[~is_event])):
+            # A pair's rows stay together and in the file's order, as the merge compares them with each other.
+            pairs = keys[chosen]
+            starts = np.unique(np.searchsorted(pairs, pairs[:: sizes[content]]))
+            for start, end in pairwise([*starts, len(pairs)]):
+                yield part(content, group.take(chosen[start:end]))
 
 
 def _by_first(pieces: list[Pairs], codes: int) -> Iterator[Pairs]:
@@ -120,4 +163,7 @@ def _stable_order(keys: Ints) -> Ints:
 
 def _named(codes: Ints, texts: pa.Array) -> pa.DictionaryArray:
     encoded = pa.array(codes).dictionary_encode()
-    return pa.DictionaryArray.from_arrays(encoded.indices, texts.take(encoded.dictionary))
+    distinct = encoded.dictionary.to_numpy()
+    return pa.DictionaryArray.from_arrays(
+        encoded.indices, texts.take(pa.array(distinct, mask=distinct == NONE))
+    )

@@ -48,6 +48,12 @@ def filled(service, store):
     ]
     rows = [FeedbackRow(user=id_, item=id_, rating=-1 / 3) for id_ in IDS]
     rows += [FeedbackRow(user=id_, item=id_, event=id_, timestamp="1969-07-20T20:17:40Z") for id_ in IDS]
+    rows += [
+        FeedbackRow(user=user, item="plain", order=id_, quantity=quantity, value=-0.125, attribution=id_)
+        for id_ in IDS
+        for user, quantity in (("bob", 0), ("bob", -1.125), ("bob", None), (None, 2), (None, 2))
+    ]
+    rows.append(FeedbackRow(user="bob", item="plain", rating=1, order="7", quantity=-1, attribution="a"))
     edges = [Edge(source=IDS[0], target=id_, weight=1e-7) for id_ in IDS]
     with service.database.write() as connection:
         upsert_items(connection, [*items, Item(item="plain", attributes=attributes)])
@@ -71,8 +77,18 @@ def test_an_export_imports_back_unchanged(filled, saved, tmp_path, monkeypatch, 
 
 def test_csv_has_the_fields_names_utc_times_and_no_formula(filled):
     rows = list(csv.reader(io.StringIO(exported(filled).decode())))
-    assert rows[0] == ["user", "item", "rating", "timestamp", "event"]
-    assert ["'=1+1", "'=1+1", "", "1969-07-20T20:17:40Z", "'=1+1"] in rows
+    assert rows[0] == [
+        "user",
+        "item",
+        "rating",
+        "timestamp",
+        "event",
+        "order",
+        "quantity",
+        "value",
+        "attribution",
+    ]
+    assert ["'=1+1", "'=1+1", "", "1969-07-20T20:17:40Z", "'=1+1", "", "", "", ""] in rows
     assert not any(row[column].startswith(tuple("=+-@")) for row in rows for column in (0, 1, 4))
     assert float(rows[1][2]) == -1 / 3
     assert stored(filled)[0]["user"] == "=1+1"

@@ -2,7 +2,6 @@
 
 import itertools
 import random
-import time
 
 import pytest
 from sqlalchemy import func, select
@@ -17,7 +16,7 @@ from app.db.writes.feedback import write_feedback
 from app.db.writes.removal import delete_item, erase_user
 from app.errors import Invalid
 from app.ingest.load.merging import finish_accepted_imports
-from app.records import FeedbackRow, Item, now
+from app.records import FeedbackRow, Item
 from tests.support.files import stored
 
 THIRTY = "user,item,rating\n" + "".join(f"u{n % 10},i{n // 10},{1 + n % 5}\n" for n in range(30))
@@ -62,7 +61,9 @@ def test_an_import_keeps_what_the_rules_say_and_a_second_changes_nothing(service
     events = [row for row in rows if row[2] == ""]
 
     added = len(ratings) + len(events)
-    assert counts(store(content)) == (added, 0, 150 - added, 0)
+    lost = sum(row[2] not in ("", ratings.get(row[:2])) for row in rows)
+    summary = store(content)
+    assert (counts(summary), summary.conflicting) == ((added, 0, 150 - added - lost, 0), lost)
     found = {
         (int(row["user"]), int(row["item"])): row["rating"] for row in stored(service) if "rating" in row
     }
@@ -70,21 +71,15 @@ def test_an_import_keeps_what_the_rules_say_and_a_second_changes_nothing(service
     with service.database.read() as connection:
         assert feedback_totals(connection) == (len(ratings), len(events))
     before = state(service)
-    assert counts(store(content)) == (0, 0, 150, 0)
+    assert counts(store(content)) == (0, 0, 150 - lost, 0)
     assert state(service) == before
 
 
 def test_a_new_rating_outlives_an_undated_file_and_a_later_file_replaces_an_earlier(service, store):
     store("a,x,1\na,y,1\n")
     write(service, write_feedback, [FeedbackRow(user="a", item="x", rating=5)])
-    assert counts(store("a,x,1\na,y,2\n")) == (0, 1, 1, 0)
+    assert counts(store("a,x,1\na,y,2\n")) == (0, 1, 0, 0)
     assert [row["rating"] for row in stored(service)] == [5, 2]
-
-
-def test_a_time_in_the_next_day_becomes_the_present(service, store):
-    store(f"a,x,1,{int(time.time()) + 7200}\n")
-    write(service, write_feedback, [FeedbackRow(user="a", item="x", rating=5, timestamp=now() / 1e6)])
-    assert stored(service)[0]["rating"] == 5
 
 
 def test_a_bad_row_in_any_file_stores_nothing(service, store):
@@ -153,7 +148,7 @@ def test_live_changes_during_a_merge_win(service, store, small_parts):
         write(service, patch_configuration, {"rating_scale": [1, 4]})
 
     summary = store(THIRTY, progress=once("storing", meanwhile, after=2))
-    assert counts(summary) == (20, 0, 1, 9)
+    assert (counts(summary), summary.outdated, summary.erased) == ((20, 0, 0, 6), 1, 3)
     assert {"user": "u7"} not in stored(service, "users")
     assert [row["rating"] for row in stored(service, user="u8")] == [4, 4, 2]
 

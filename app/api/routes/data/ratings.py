@@ -1,22 +1,21 @@
 """Routes for ratings and events."""
 
-from asyncio import wrap_future
-from functools import partial
 from typing import Annotated
 
-from fastapi import Query
+from fastapi import Query, Request, Response
 from pydantic import Field
 
-from app.api.http.routing import create_router
-from app.api.routes.dependencies import ServiceDep
+from app.api.http.fast_route import create_direct_router
+from app.api.routes.dependencies import ServiceDep, get_service
 from app.api.routes.parameters import PAGE_SIZE, Batch, Cursor, Limit
 from app.db.reads.listing import FeedbackPage, Kind, page_feedback
-from app.db.writes.feedback import FeedbackCounts, write_feedback
-from app.db.writes.removal import Deleted, delete_feedback
+from app.db.writes.feedback import FeedbackCounts, write_requests
+from app.db.writes.removal import Deleted, delete_feedback, delete_guest_lines
+from app.errors import Invalid
 from app.records import FeedbackRow, UrlId
 from models.strict import Strict
 
-router = create_router("ratings")
+router = create_direct_router("ratings")
 
 _EXAMPLE = [{"user": "1", "item": "42", "rating": 4.5}, {"user": "1", "item": "7", "event": "purchase"}]
 
@@ -25,16 +24,15 @@ class FeedbackBatch(Strict):
     ratings: Annotated[Batch[FeedbackRow], Field(examples=[_EXAMPLE])]
 
 
-@router.post("/ratings")
-async def add_ratings(batch: FeedbackBatch, service: ServiceDep) -> FeedbackCounts:
+@router.post("/ratings", response_model=FeedbackCounts)
+async def add_ratings(request: Request, batch: FeedbackBatch) -> Response:
     """Store up to 10,000 ratings and events, all or nothing.
 
     The reply comes once they are on disk, and the next list reflects them. Users and items are created on
     first mention. Of a user's ratings of one item the latest is kept.
     """
-    return await wrap_future(
-        service.database.group_commit.submit(partial(write_feedback, rows=batch.ratings))
-    )
+    counts = await get_service(request).database.group_commit.submit(write_requests, batch.ratings)
+    return Response(counts.model_dump_json(), media_type="application/json")
 
 
 @router.get("/ratings")
@@ -53,7 +51,16 @@ def list_ratings(
 
 
 @router.delete("/ratings")
-def delete_ratings(user: UrlId, item: UrlId, service: ServiceDep) -> Deleted:
-    """Forget one user's rating of one item, and their events on it."""
+def delete_ratings(
+    service: ServiceDep,
+    item: UrlId,
+    user: UrlId | None = None,
+    order: Annotated[UrlId | None, Query(description="A guest's order, in place of `user`.")] = None,
+) -> Deleted:
+    """Forget one user's rating of one item and their events on it, or a guest's lines of one item."""
     with service.database.write() as connection:
-        return delete_feedback(connection, user, item)
+        if user and not order:
+            return delete_feedback(connection, user, item)
+        if order and not user:
+            return delete_guest_lines(connection, order, item)
+    raise Invalid("Give either user or, for a guest's lines, order.", "user")

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import Query
+from pydantic import ConfigDict
 
 from app.api.http.routing import create_router
 from app.api.routes.dependencies import ServiceDep
@@ -12,6 +13,7 @@ from app.db.reads.browsing import UserPage, UserWithTrust, page_users, read_user
 from app.db.writes.catalogue import upsert_users
 from app.db.writes.counts import Counts
 from app.db.writes.removal import erase_user
+from app.db.writes.user_merge import Moved, merge_users
 from app.records import Id, Name, User, UserFields
 from models.strict import Strict
 
@@ -20,6 +22,15 @@ router = create_router("users")
 
 class UserBatch(Strict):
     users: Batch[User]
+
+
+class UserMerge(Strict):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"source": "visit-7", "target": "42"}]})
+
+    source: Id
+    """The user to remove, such as a visitor before they logged in."""
+    target: Id
+    """The user who gets their rows, and who need not exist yet."""
 
 
 class UserChange(UserFields):
@@ -52,6 +63,17 @@ def add_users(batch: UserBatch, service: ServiceDep) -> Counts:
         return upsert_users(connection, batch.users)
 
 
+@router.post("/users/merge")
+def merge_user(merge: UserMerge, service: ServiceDep) -> Moved:
+    """Move the source's ratings, events, attributes and trust to the target, and remove the source.
+
+    It is all or nothing, and the next list reflects it. Of two ratings of an item the later stays, and where
+    both users have an attribute or an edge, the target's stays.
+    """
+    with service.database.write() as connection:
+        return merge_users(connection, merge.source, merge.target)
+
+
 @router.get("/users/{user:path}")
 def get_user(user: IdInPath, service: ServiceDep) -> UserWithTrust:
     """With `GET /ratings?user=`, this is everything that is stored about the user."""
@@ -81,7 +103,7 @@ def delete_user(user: IdInPath, service: ServiceDep) -> None:
     """Erase the user's id, attributes, ratings, events and trust.
 
     At once, no route returns them or uses them as a neighbour. Versions and files that hold their rows are
-    deleted within `retrain.erasure_seconds` of the configuration.
+    deleted within `retrain.erasure_seconds` of the configuration. Imports leave out their earlier rows.
     """
     with service.database.write() as connection:
         erase_user(connection, user)

@@ -16,6 +16,7 @@ OPEN = {"GET /health", "GET /ready", "GET /", "GET /dashboard/{name}", "GET /doc
 FOR_THE_API_KEY = {
     *("GET /recommend", "GET /recommend/{user}", "POST /recommend", "POST /recommend/batch"),
     *("GET /predict", "POST /predict", "GET /similar/items/{item}", "POST /ratings", "DELETE /ratings"),
+    "POST /users/merge",
 }
 SHOP = "https://shop.example"
 
