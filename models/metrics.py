@@ -22,6 +22,12 @@ YARDSTICKS: dict[Task, Yardstick] = {
     "ranking": Yardstick("ndcg", 1, "popular"),
 }
 
+# For each metric: 1 where higher is better, and -1 where lower is.
+DIRECTIONS = {
+    **dict.fromkeys(("mse", "rmse", "mae", "mape", "smape", "spread"), -1),
+    **dict.fromkeys(("accuracy", "ndcg", "precision", "recall", "map", "mrr", "coverage", "novelty"), 1),
+}
+
 
 def rating_losses(predicted: Floats, actual: Floats, spec: FeedbackSpec) -> Floats:
     """Seven terms by rows, to be summed over any set of rows and given to `rating_metrics`.
@@ -79,6 +85,11 @@ def ranking_metrics(found: Bools, relevant: Ints) -> dict[str, Floats]:
 def coverage(lists: Ints, n_items: int) -> float:
     """The share of the catalogue that is in some list. `lists` is users by k, with -1 in an empty place."""
     return len(np.unique(lists[lists >= 0])) / max(n_items, 1)
+
+
+def spread(lists: Ints) -> float:
+    """The share of the lists that hold the commonest item."""
+    return float(np.bincount(lists[lists >= 0]).max(initial=0)) / max(len(lists), 1)
 
 
 def novelty(lists: Ints, item_counts: Ints, n_users: int) -> Floats:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from models.evaluation.schema import HYBRID, Difference, HoldOut, Report, Slices
+from models.evaluation.schema import HYBRID, Difference, HoldOut, ListName, Report, Slices
 from models.metrics import YARDSTICKS, Yardstick
 
 
@@ -40,6 +40,13 @@ _TASKS = {
         "Predicted ratings", _named("RMSE, MSE, MAE, MAPE %, SMAPE %, Accuracy"), YARDSTICKS["rating"], "rmse"
     ),
 }
+_SHOP_LISTS: dict[ListName, str] = {
+    "together": "Bought together",
+    "similar": "Similar items",
+    "buy_again": "Buy again",
+    "include_seen": "New or bought before",
+    "recommend": "New to the user",
+}
 _LISTS = (
     "Lists of {k}, from every item that the user has not seen. Figures rise with the rows held out per user, "
     "so compare them only within a report."
@@ -55,8 +62,8 @@ def introduction(report: Report) -> str:
     folds = f" in each of {protocol.folds} folds" if protocol.folds > 1 else ""
     return (
         f"Fitted on {protocol.train:,} pairs of {data.users:,} users and {data.items:,} items{folds}, with "
-        f"{data.feedback} feedback and seed {protocol.seed}. Every figure comes from test rows, which chose "
-        f"nothing. Intervals ({protocol.confidence:.0%}) come from resampling users."
+        f"{data.feedback} feedback and seed {protocol.seed}. Accuracy is measured on test rows, which "
+        f"played no part in training. Intervals ({protocol.confidence:.0%}) come from resampling users."
     )
 
 
@@ -70,6 +77,8 @@ def tables(report: Report, brief: bool = False) -> Iterator[Table]:
         if ranked and not brief:
             yield _metrics(task, ranked, report.protocol.k if key == "ranking" else None)
             yield from _slices(task, list(ranked), getattr(report.slices, key))
+    if report.lists:
+        yield _shop_lists(report)
     if brief:
         return
     if report.weight_curve.points:
@@ -103,7 +112,7 @@ def _comparison(report: Report, key: str, figures: dict[str, dict[str, float]]) 
     ]
     caption = (
         f"Split: {held.split}. {held.test:,} test rows of {held.users:,} users; {held.validation:,} other "
-        f"rows made the choices. {'Higher' if task.yardstick.direction > 0 else 'Lower'} is better."
+        f"rows chose the weights. {'Higher' if task.yardstick.direction > 0 else 'Lower'} is better."
     )
     return Table(
         task.title, caption, ["Model", task.names[task.lead], "Interval", "Against the hybrid"], rows
@@ -141,18 +150,40 @@ def _slices(task: _Task, names: list[str], slices: Slices) -> Iterator[Table]:
             )
 
 
-def _members(report: Report) -> Table:
-    def cell(value: float | None, form: str) -> str:
-        return "" if value is None else format(value, form)
+def _shop_lists(report: Report) -> Table:
+    compared = list(dict.fromkeys(name for each in report.lists.values() for name in list(each.ndcg)[1:]))
+    rows = []
+    for name, called in _SHOP_LISTS.items():
+        if figures := report.lists.get(name):
+            ndcgs = [next(iter(figures.ndcg.values()), None), *map(figures.ndcg.get, compared)]
+            measured = [*(_cell(ndcg, ".4f") for ndcg in ndcgs), _cell(figures.cases or None, ",")]
+            rows.append([called, *(measured if compared else ()), _cell(figures.spread, ".1%")])
+    caption = (
+        "Spread is the share of the lists that hold the commonest item. On a product page, lower is better."
+    )
+    if not compared:
+        return Table("Other lists", caption, ["List", "Spread"], rows)
+    caption = (
+        f"nDCG on the test orders and purchases, beside what a shop could show without a model. {caption}"
+    )
+    return Table(
+        "Other lists", caption, ["List", "Medley", *map(str.capitalize, compared), "Cases", "Spread"], rows
+    )
 
+
+def _cell(value: float | None, form: str) -> str:
+    return "" if value is None else format(value, form)
+
+
+def _members(report: Report) -> Table:
     rows = [
         [
             name,
-            *(cell(member.weights.get(task), ".0%") for task in _TASKS),
+            *(_cell(member.weights.get(task), ".0%") for task in _TASKS),
             f"{member.fit_seconds:.2f}",
             f"{member.memory_bytes / 1e6:,.1f}",
-            cell(member.microseconds_per_list, ",.0f"),
-            cell(member.microseconds_per_rating, ",.2f"),
+            _cell(member.microseconds_per_list, ",.0f"),
+            _cell(member.microseconds_per_rating, ",.2f"),
         ]
         for name, member in report.members.items()
     ]

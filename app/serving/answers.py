@@ -8,7 +8,8 @@ from app.db.core.database import Connection
 from app.db.reads.serving import UserRevision
 from app.list_options import ListOptions, Page, Selection
 from app.serving import weights
-from app.serving.lists import similar, visits
+from app.serving.lists import similar, together, visits
+from app.serving.lists.candidates import CandidateLister
 from app.serving.lists.lister import Lister
 from app.serving.options import BatchRequest, ItemQuery, ListRequest, PairQuery, PairsRequest, PreviewRequest
 from app.serving.predictions import Predictor
@@ -49,7 +50,9 @@ async def recommend_for_visit(recommender: Recommender, request: ListRequest) ->
 async def recommend_batch(
     recommender: Recommender, request: BatchRequest
 ) -> AsyncIterator[list[Recommendations]]:
-    lister = await recommender.run(lambda live, *_: Lister.personal(live, request, request.candidates))
+    lister = await recommender.run(
+        lambda live, *_: CandidateLister.for_batch(live, request, request.candidates)
+    )
 
     def work(connection: Connection, users: Sequence[str]) -> list[Recommendations]:
         return lister.answer(users, histories_of(lister.live, connection, users))
@@ -88,6 +91,12 @@ async def similar_items(recommender: Recommender, item: str, options: ItemQuery)
         lambda live, *_: similar.similar_items(live, item, options),
         light=_is_plain(options),
         model=options.model,
+    )
+
+
+async def bought_together(recommender: Recommender, item: str, options: ItemQuery) -> SimilarItems:
+    return await recommender.run(
+        lambda live, *_: together.together(live, item, options), light=_is_plain(options), model=options.model
     )
 
 

@@ -58,9 +58,9 @@ class ListRequest(ListOptions):
     ratings: Annotated[list[VisitRow], Field(max_length=MAX_VISIT)] = Field([])
     """A visit: feedback that counts for this list, on top of the user's own, and is not stored."""
     items: Annotated[list[Id], Field(max_length=MAX_VISIT)] = Field([])
-    """A cart or a page. These items drive the list in place of the history, and are left out of it."""
+    """A cart. The list is what goes with these items, and leaves them out."""
     candidates: Ids | None = None
-    """Rank only these items."""
+    """Items to reorder. All come back, also those the user has seen, unless `n` or `include_seen` is set."""
 
 
 class BatchRequest(ListOptions):
@@ -70,7 +70,7 @@ class BatchRequest(ListOptions):
 
     users: Ids
     candidates: Ids | None = None
-    """Rank only these items."""
+    """Rank only these items, also those that a user has seen unless `include_seen` is false."""
 
     @model_validator(mode="after")
     def _fits(self) -> "BatchRequest":

@@ -76,7 +76,7 @@ class Recommendations(TypedDict):
     items: list[Entry]
     why_not: NotRequired[WhyNot]
     unknown_items: NotRequired[list[str]]
-    """Ids in `ratings`, `items` or `candidates` that are not in the catalogue, and so were passed over."""
+    """Ids in `ratings`, `items` or `candidates` that are not in the catalogue. Such candidates come last."""
 
 
 class BatchRecommendations(TypedDict):
@@ -123,7 +123,7 @@ class SimilarItems(TypedDict):
     source: Source
     reason: NotRequired[Reason]
     model: str | None
-    """What found the items: members, `content` or `categories`."""
+    """What found the items, such as `taste + content` or `together`."""
     model_version: VersionName
     items: list[Entry]
     why_not: NotRequired[WhyNot]

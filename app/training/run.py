@@ -24,9 +24,12 @@ from app.versions.status import TrainingStatus, fingerprint
 from app.versions.store import Version, new_name, open_store
 from models.base import Run
 from models.content import Content
-from models.evaluation.report import build_report
-from models.evaluation.schema import HYBRID, Report
+from models.data.dataset import Dataset
+from models.evaluation.report import build_report, with_lists
+from models.evaluation.schema import HYBRID, ListFigures, ListName, Report
+from models.evaluation.shop_lists import measure_shop_lists, measure_spreads
 from models.hybrid import Blends
+from models.related.fitted import Related
 from models.training.fits import Mapper, first_fit, second_fit
 from models.training.plan import Plan
 from models.training.splits import split
@@ -41,6 +44,7 @@ class _Choices:
     learned: Blends
     validation: Validation
     report: Report
+    lists: dict[ListName, ListFigures]
     measured: Measured
 
 
@@ -48,14 +52,27 @@ def run_training(service: Service, job: Job, progress: Progress) -> dict[str, An
     started = time.monotonic()
     snapshot = read_settled(service, progress, up_to=0.1)
     observations, state = snapshot.observations, snapshot.state
+    content = Content.fit(observations.metadata, observations.n_items)
     with open_mapper(service.settings) as mapper:
-        choices = _choose(snapshot, job.parameters["tune_seconds"], progress, mapper)
+        choices = _choose(snapshot, content, job.parameters["tune_seconds"], progress, mapper)
         gains = measure_gains(choices.validation, choices.learned)
         to_data = _compare(service, job, snapshot, choices.plan, gains, progress, mapper)
-        run = _stage(progress, "fitting on all rows", 0.6, 0.95)
+        run = _stage(progress, "fitting on all rows", 0.6, 0.9)
         hybrid, profiles = second_fit(observations, choices.plan, choices.learned, run, mapper)
     require_finite(hybrid, profiles)
     to_fit = choices.measured.fault_of(hybrid, profiles, partial(_item_id, snapshot.items))
+
+    run = _stage(progress, "relating items", 0.9, 0.95)
+    data = Dataset(
+        profiles,
+        hybrid.n_items,
+        hybrid.spec,
+        interactions=observations.interactions,
+        guests=observations.guests,
+    )
+    related = Related.fit(data, hybrid, content, run)
+    spreads = measure_spreads(hybrid, related, content, ~snapshot.items.hidden)
+    report = with_lists(choices.report, choices.lists, spreads)
 
     progress(0.95, "saving")
     version = Version(
@@ -64,7 +81,8 @@ def run_training(service: Service, job: Job, progress: Progress) -> dict[str, An
         revision=state.revision,
         hybrid=hybrid,
         validation=choices.validation,
-        content=Content.fit(observations.metadata, observations.n_items),
+        content=content,
+        related=related,
         profiles=profiles,
         user_keys=snapshot.user_keys,
         user_revisions=snapshot.user_revisions,
@@ -72,7 +90,6 @@ def run_training(service: Service, job: Job, progress: Progress) -> dict[str, An
         events=state.configuration.event_rules,
     )
     size = open_store(service.settings, state.database_id).save(version)
-    report = choices.report
     row = VersionRow(
         name=version.name,
         job_id=job.id,
@@ -124,7 +141,9 @@ def read_settled(service: Service, progress: Progress, up_to: float) -> Snapshot
     return snapshot
 
 
-def _choose(snapshot: Snapshot, tune_seconds: float, progress: Progress, mapper: Mapper) -> _Choices:
+def _choose(
+    snapshot: Snapshot, content: Content, tune_seconds: float, progress: Progress, mapper: Mapper
+) -> _Choices:
     plan = snapshot.state.configuration.plan
     fitted = 0.25 if tune_seconds else 0.5
     run = _stage(progress, "fitting without the hold-outs", 0.1, fitted)
@@ -134,9 +153,11 @@ def _choose(snapshot: Snapshot, tune_seconds: float, progress: Progress, mapper:
 
         trial = tune(trial, plan.models, tune_seconds, _stage(progress, "tuning", fitted, 0.5), mapper)
     require_finite(trial.hybrid, trial.split.train.profiles)
-    report = build_report(trial, _stage(progress, "measuring", 0.5, 0.6)).with_item_keys(snapshot.items.keys)
+    run = _stage(progress, "measuring", 0.5, 0.6)
+    report = build_report(trial, run.part(0, 0.8)).with_item_keys(snapshot.items.keys)
+    lists = measure_shop_lists(trial, content, run.part(0.8, 1))
     measured = Measured.of(trial, has_default_members=plan.models is None)
-    return _Choices(trial.resolved(plan), trial.hybrid.learned, trial.validation, report, measured)
+    return _Choices(trial.resolved(plan), trial.hybrid.learned, trial.validation, report, lists, measured)
 
 
 def _compare(

@@ -19,6 +19,7 @@ from models.content import Content
 from models.data.profiles import Profiles
 from models.hybrid import Hybrid
 from models.kernels.arrays import Ints
+from models.related.fitted import Related
 from models.storage import folder as storage
 from models.training.validation import Validation
 
@@ -35,6 +36,7 @@ class Version:
     hybrid: Hybrid
     validation: Validation
     content: Content
+    related: Related
     profiles: Profiles  # the trained histories, by row
     user_keys: Ints  # int64, sorted: a user's row is their place here
     user_revisions: Ints

@@ -72,9 +72,19 @@ def measure(trial: FirstFit, options: ReportOptions, run: Run) -> Measurement:
 
 
 def _shown(hybrid: Hybrid, train: Dataset, task: Task) -> list[str]:
-    """Without times the baseline `trending` would only repeat `popular`."""
-    names = hybrid.names(task, with_baselines=True)
-    return [name for name in names if name != "trending" or name in hybrid.members or train.dated]
+    """Every member, and the baselines that the data gives something to go by."""
+
+    def is_idle(baseline: str) -> bool:
+        if "rating" in hybrid.model(baseline).config.tasks:
+            return not len(train.rated.values)
+        # Without times it would only repeat `popular`.
+        return baseline == "trending" and not train.dated
+
+    return [
+        name
+        for name in hybrid.names(task, with_baselines=True)
+        if name in hybrid.members or not is_idle(name)
+    ]
 
 
 def _hold_out_sizes(validation: HeldOut, test: HeldOut) -> dict[Task, HoldOutSize]:

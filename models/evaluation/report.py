@@ -7,12 +7,24 @@ import numpy as np
 
 from models.base import Run, Task
 from models.evaluation.measurement import TASKS, Measurement, ReportOptions, measure
-from models.evaluation.schema import HYBRID, HoldOut, Member, Protocol, Report, WeightCurve, WeightPoint
+from models.evaluation.schema import (
+    HYBRID,
+    HoldOut,
+    ListFigures,
+    ListName,
+    Member,
+    Protocol,
+    Report,
+    WeightCurve,
+    WeightPoint,
+)
 from models.evaluation.summary import CONFIDENCE, FEWEST_USERS, Summary, summarise
 from models.metrics import YARDSTICKS
 from models.training.fits import FirstFit
 
 _SUBJECTS: dict[Task, str] = {"rating": "Predicted ratings", "ranking": "Lists"}
+_PAGES: dict[ListName, str] = {"similar": "similar items", "together": "items bought together"}
+_WIDEST_SPREAD = 0.1
 
 
 def build_report(trial: FirstFit, run: Run) -> Report:
@@ -109,18 +121,37 @@ def _weight_curve(folds: Sequence[Measurement], members: Mapping[str, Member]) -
 def _notes(task: Task, summary: Summary, first: Measurement) -> Iterator[str]:
     subject, (metric, gain, baseline) = _SUBJECTS[task], YARDSTICKS[task]
     if task == "rating" and first.facts.feedback == "implicit":
-        yield "The feedback is implicit, so there are no ratings to predict."
+        yield "The data is read as events (implicit feedback), so there are no ratings to predict."
     elif not summary.metrics:
-        lacking = "no rating was held out" if task == "rating" else "no known user has a held-out hit"
-        yield f"{subject} were not measured: there is so little data that {lacking}."
+        lacking = (
+            "no rating could be" if task == "rating" else "no returning user had a liked item that could be"
+        )
+        yield f"{subject} were not measured, because there is so little data that {lacking} held out."
     elif task == "rating" and sum(count > 0 for _, count in first.facts.rating_counts) == 1:
         yield "All training ratings are equal, so predicting them says nothing about a model."
     elif not summary.intervals:
         yield (
-            f"{subject} were measured on too few users (intervals need {FEWEST_USERS}), "
+            f"{subject} were measured on too few users (fewer than {FEWEST_USERS}), "
             "so any difference between the models may be chance."
         )
     elif HYBRID not in summary.metrics:
-        yield f"{subject} come from the baselines alone: no member does this task."
+        yield f"{subject} come from the baselines alone, because none of the hybrid's members can make them."
     elif (gap := summary.differences.get(baseline)) and max(gain * end for end in gap[metric].interval) >= 0:
         yield f"{subject} from the hybrid are not clearly better than those of the baseline {baseline}."
+
+
+def with_lists(
+    report: Report, lists: Mapping[ListName, ListFigures], spreads: Mapping[ListName, float]
+) -> Report:
+    """The report with a shop's other lists, and a note on each that is unfit for its page."""
+    lists, notes = dict(lists), list(report.notes)
+    # Even lists that are dealt out evenly repeat items when the catalogue is small.
+    limit = max(_WIDEST_SPREAD, 4 * report.protocol.k / max(report.data.items, 1))
+    for name, spread in spreads.items():
+        lists[name] = lists.get(name, ListFigures()).model_copy(update={"spread": spread})
+        if spread > limit:
+            notes.append(
+                f"One item is in {spread:.0%} of the bestsellers' lists of {_PAGES[name]}, so product pages "
+                "will look alike. If it is no real product, such as postage, hide it."
+            )
+    return report.model_copy(update={"lists": lists, "notes": notes})

@@ -4,12 +4,16 @@ from typing import Any, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
+from models.base import Task
 from models.kernels.arrays import Ints
+from models.metrics import DIRECTIONS, YARDSTICKS
+from models.training.fits import BASELINES
 
 HYBRID = "hybrid"
 
 M = TypeVar("M")
 Interval = tuple[float, float]
+ListName = Literal["together", "similar", "recommend", "include_seen", "buy_again"]
 
 
 class Part(BaseModel):
@@ -22,9 +26,9 @@ class HoldOut(Part):
     split: str
     """`random`, `time`, `latest`, `folds`, `files`, or `none` if the task was not measured."""
     validation: int = 0
-    """Rows that chose weights and parameters."""
+    """Rows on which the weights and parameters were chosen."""
     test: int = 0
-    """Rows that chose nothing. Every figure in the report comes from these."""
+    """Rows that played no part in those choices. Every measure of accuracy comes from these."""
     users: int = 0
     """The users measured."""
 
@@ -163,8 +167,30 @@ class ItemMap(Part):
     similarities: list[list[float]]
 
 
+class ListFigures(Part):
+    """One kind of list, beside what a shop could show without a model."""
+
+    cases: int = 0
+    """The test orders, or the test users, that `ndcg` is a mean over."""
+    ndcg: dict[str, float] = {}
+    """Medley's list comes first. Empty where the test rows cannot judge the list."""
+    spread: float | None = None
+    """The share of Medley's lists that hold the commonest item."""
+
+
+class Judging(Part):
+    """How one task is judged."""
+
+    metric: str
+    """The metric that leads."""
+    direction: int
+    """1 if higher is better, and -1 if lower is."""
+    baseline: str
+    """The model to beat."""
+
+
 class Report(Part):
-    """Every member, the hybrid and the baselines, on rows that chose nothing."""
+    """Every member, the hybrid and the baselines, on test rows that played no part in training."""
 
     model_version: str | None = None
     """`null` for a study."""
@@ -181,6 +207,13 @@ class Report(Part):
     members: dict[str, Member]
     item_map: ItemMap | None
     data: Facts
+    lists: dict[ListName, ListFigures] = {}
+    """The lists of items' pages and, where users buy again, the lists that hold repeats. A study has none."""
+    yardsticks: dict[Task, Judging] = {task: Judging(**each._asdict()) for task, each in YARDSTICKS.items()}
+    directions: dict[str, int] = DIRECTIONS
+    """For each metric: 1 if higher is better, and -1 if lower is."""
+    baselines: list[str] = list(BASELINES)
+    """The models that every version has for comparison."""
 
     def with_item_keys(self, keys: Ints) -> Self:
         """The item map with each training row replaced by the item's lasting key."""

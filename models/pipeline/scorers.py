@@ -65,18 +65,6 @@ class RatingBlend(Scorer):
         total += weight * model.predict_all(model.encode(users))
 
 
-@dataclass(frozen=True)
-class CartBlend(Scorer):
-    """What each member sees above its average, times the item's popularity weight."""
-
-    popularity_weights: Floats
-
-    def add(self, name: str, weight: float, users: Profiles, total: Floats) -> None:
-        # The floor is above 0 so that unrelated items follow in order of popularity.
-        above = np.maximum(RankingBlend(self.hybrid, {name: weight}).scores(users), weight / 100)
-        total += above * self.popularity_weights
-
-
 class FixedScores(NamedTuple):
     """Scores that are the same for everyone, under the name that `explain` shows."""
 

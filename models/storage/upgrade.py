@@ -22,7 +22,10 @@ def as_stored(name: str, fields: Fields) -> tuple[str, Fields]:
 
 def from_format_1(name: str, fields: Fields) -> tuple[str, Fields]:
     if name == "Version":
-        fields = fields | {"events": _event_rules(fields["events"]["dict"])}
+        fields = fields | {
+            "events": _event_rules(fields["events"]["dict"]),
+            "related": _related(fields["hybrid"]["fields"]),
+        }
     renamed = _FIELDS.get(name, {})
     return _CLASSES.get(name, name), {renamed.get(field, field): node for field, node in fields.items()}
 
@@ -35,3 +38,25 @@ def _event_rules(listed: list[tuple[str, Fields]]) -> Fields:
     ]
     fields = {"by_name": {"dict": by_name}, "by_letters": {"dict": []}, "by_pattern": {"tuple": []}}
     return {"class": "EventRules", "fields": fields}
+
+
+def _related(hybrid: Fields) -> Fields:
+    """Format 1 asked its members for similar items and for carts, and favoured the items with most hits."""
+    kinds = {name: model["fields"]["config"]["config"]["kind"] for name, model in hybrid["members"]["dict"]}
+    ranking = dict(hybrid["learned"]["fields"]["ranking"]["dict"])
+
+    def evenly(names: list[str]) -> Fields:
+        return {"dict": [[name, 1 / len(names)] for name in names]}
+
+    def of(*wanted: str) -> list[str]:
+        return [name for name, kind in kinds.items() if kind in wanted]
+
+    others = sorted(of("ease", "sequence", "mf", "bayesian_mf"), key=lambda name: -ranking.get(name, 0.0))
+    comparers = of("item_knn", "implicit_als") or others[:1]
+    fields = {
+        "counts": dict(hybrid["baselines"]["dict"])["popular"]["fields"]["scores"],
+        "together_weights": evenly(comparers or of("user_knn")),
+        "similar_weights": evenly(comparers),
+        "favours_bestsellers": True,
+    }
+    return {"class": "Related", "fields": fields}

@@ -29,6 +29,7 @@ _ACCESS: dict[str, Access] = {
     "GET /predict": "api",
     "POST /predict": "api",
     "GET /similar/items/{item}": "api",
+    "GET /together/{item}": "api",
     "POST /ratings": "api",
     "DELETE /ratings": "api",
     "POST /users/merge": "api",

@@ -27,7 +27,10 @@ const METRIC_NAMES = {
   coverage: "Coverage", novelty: "Novelty",
   rmse: "RMSE", mse: "MSE", mae: "MAE", mape: "MAPE %", smape: "SMAPE %", accuracy: "Accuracy",
 };
-const BASELINES = ["item_mean", "bias", "popular", "trending"];
+const SHOP_LISTS = {
+  together: "Bought together", similar: "Similar items", buy_again: "Buy again",
+  include_seen: "New or bought before", recommend: "New to the user",
+};
 // More lines than this cannot be told apart.
 const MOST_LINES = 6;
 
@@ -113,7 +116,7 @@ function taskSection(report, task) {
     label: name,
     value: report[task][name][lead],
     interval: report.intervals[task][name]?.[lead],
-    colour: name === "hybrid" ? 0 : BASELINES.includes(name) ? 1 : 2,
+    colour: name === "hybrid" ? 0 : report.baselines.includes(name) ? 1 : 2,
   }));
   const rows = names.map((name) => [
     name,
@@ -122,7 +125,7 @@ function taskSection(report, task) {
   ]);
   const columns = metrics.map((metric) => METRIC_NAMES[metric]);
   const protocol =
-    `Split: ${split}. ${count(test)} test rows of ${count(users)} users, which chose nothing; ` +
+    `Split: ${split}. ${count(test)} test rows of ${count(users)} users; ` +
     `${count(validation)} other rows chose the weights and parameters.`;
   const level = percent(report.protocol.confidence);
   return section(
@@ -141,6 +144,24 @@ function taskSection(report, task) {
       ...(task === "rating" ? [weightCurveCard(report), ...learningCards(report)] : []),
     ),
   );
+}
+
+function shopListsSection({ lists }) {
+  const shown = Object.keys(SHOP_LISTS).filter((name) => name in lists);
+  if (!shown.length) return null;
+  const compared = [...new Set(shown.flatMap((name) => Object.keys(lists[name].ndcg).slice(1)))];
+  const optional = (value, format) => (value == null ? "" : format(value));
+  const rows = shown.map((name) => {
+    const { cases, ndcg, spread } = lists[name];
+    const figures = [Object.values(ndcg)[0], ...compared.map((other) => ndcg[other])];
+    const measured = [...figures.map((value) => optional(value, fixed)), cases ? count(cases) : ""];
+    return [SHOP_LISTS[name], ...(compared.length ? measured : []), optional(spread, percent)];
+  });
+  const columns = compared.length ? ["Medley", ...compared, "Cases"] : [];
+  const hint =
+    (compared.length ? "nDCG on the test orders and purchases, beside what a shop could show without a model. " : "") +
+    "Spread is the share of the lists that hold the commonest item. On a product page, lower is better.";
+  return section("Other lists", card("Lists compared", hint, table(["List", ...columns, "Spread"], rows)));
 }
 
 function membersSection(report) {
@@ -196,6 +217,7 @@ export function renderReport(report) {
     headline(report),
     notes.length > 0 && element("ul", { className: "notes" }, notes),
     Object.keys(TASKS).map((task) => taskSection(report, task)),
+    shopListsSection(report),
     membersSection(report),
     dataSection(report),
   );

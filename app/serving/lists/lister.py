@@ -35,12 +35,9 @@ class Lister:
         self._items = CatalogueItems(live, options.limit_per or ())
 
     @classmethod
-    def personal(
-        cls, live: ServingState, options: ListOptions, candidates: Sequence[str] | None = None
-    ) -> "Lister":
-        """For users' own lists, among all items or only these."""
-        columns = None if candidates is None else live.catalogue.find(candidates)
-        return cls(live, options, personal_pipeline(live, options, columns))
+    def personal(cls, live: ServingState, options: ListOptions) -> "Lister":
+        """For users' own lists."""
+        return cls(live, options, personal_pipeline(live, options))
 
     def batch_size(self, most: int) -> int:
         """How many users to score at once, given that each takes a score for every item."""

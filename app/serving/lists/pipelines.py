@@ -30,9 +30,17 @@ def personal_pipeline(live: ServingState, options: ListOptions, candidates: Ints
         options,
         blend(live.loaded.hybrid, weights) if live.loaded and weights else None,
         live.fallback(options.model, by_rating),
-        [] if candidates is None else [leaving_out(~live.catalogue.among(candidates))],
-        "only" if options.only_seen else "include" if options.include_seen else "skip",
+        only_among(live, candidates),
+        seen_rule(options),
     )
+
+
+def only_among(live: ServingState, candidates: Ints | None) -> list[Restriction]:
+    return [] if candidates is None else [leaving_out(~live.catalogue.among(candidates))]
+
+
+def seen_rule(options: ListOptions) -> Seen:
+    return "only" if options.only_seen else "include" if options.include_seen else "skip"
 
 
 def build_pipeline(

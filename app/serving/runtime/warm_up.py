@@ -7,7 +7,9 @@ import numpy as np
 
 from app.list_options import ListOptions
 from app.serving.lists.lister import Lister
-from app.serving.options import PredictOptions
+from app.serving.lists.similar import similar_items
+from app.serving.lists.together import together
+from app.serving.options import ItemQuery, PredictOptions
 from app.serving.predictions import Predictor
 from app.serving.state.serving_state import ServingState
 from models.data.aggregate import aggregate
@@ -16,6 +18,7 @@ from models.data.spec import FeedbackSpec
 from models.pipeline.query import Users
 from models.pipeline.scorers import RankingBlend, RatingBlend
 from models.pipeline.top import top_items
+from models.related.fitted import Related
 
 
 def warm_up_basics() -> None:
@@ -49,8 +52,17 @@ def warm_up(live: ServingState) -> None:
     if hybrid.names("rating"):
         loaded.intervals(live.blends.rating)
     loaded.comparers("users")
-    loaded.version.content.similar(0)
+    _warm_up_item_pages(live, loaded.version.related)
     loaded.version.validation.metrics(live.blends)
     Lister.personal(live, ListOptions(n=2, diversity=0.5)).answer([None], Users(trained, trained))
     # numba's tables stay for good, and each full collection would hold requests up to scan them.
     gc.freeze()
+
+
+def _warm_up_item_pages(live: ServingState, related: Related) -> None:
+    """The best and the worst seller take different paths."""
+    listed = np.flatnonzero(live.catalogue.listed[: len(related.counts)])
+    counts = related.counts[listed]
+    for column in listed[[counts.argmax(), counts.argmin()]].tolist() if len(listed) else ():
+        for make_list in (similar_items, together):
+            make_list(live, live.catalogue.record(column).id, ItemQuery())

@@ -14,8 +14,8 @@ from app.versions.store import Version
 from models.base import Model, Side, Task
 from models.hybrid import Hybrid, Weights
 from models.intervals import Intervals
-from models.kernels.arrays import Floats, Ints
-from models.pipeline.query import NOBODY, Users
+from models.kernels.arrays import Ints
+from models.pipeline.query import Users
 from models.pipeline.scorers import FixedScores
 
 T = TypeVar("T")
@@ -81,22 +81,6 @@ class LoadedVersion:
         return self._once(
             "counts", lambda: np.bincount(users.items[users.seen | users.hits], minlength=n_items)
         )
-
-    @property
-    def hits(self) -> Floats:
-        """By trained column: how many users had chosen the item."""
-        popular = self.hybrid.baselines["popular"]
-        return self._once("hits", lambda: popular.score_profiles(NOBODY.scored).ravel())
-
-    @property
-    def popularity_weights(self) -> Floats:
-        """By trained column, up to 1: the root of the hits.
-
-        A cosine divides by that root. Multiplying it back gives the chance that whoever chose one item chose
-        the other, which is what a product page or a cart asks.
-        """
-        weights: Floats = self._once("popularity", lambda: np.sqrt((1 + self.hits) / (1 + self.hits.max())))
-        return weights
 
     def fallback(self, model: str | None = None, by_rating: bool = False) -> FixedScores:
         """The scores for someone of whom nothing is known."""

@@ -1,4 +1,4 @@
-"""Items like an item, and users like a user."""
+"""Items like an item, items that go with it, and users like a user."""
 
 from typing import Annotated
 
@@ -17,8 +17,14 @@ router = create_direct_router("similar")
 
 @router.get("/similar/items/{item:path}", response_model=SimilarItems)
 async def similar_items(request: Request, item: Id, query: Annotated[ItemQuery, Query()]) -> Response:
-    """For a product page: the items that the same people choose, and then those that are described alike."""
+    """Alternatives to an item, by who chooses them and by how they are described."""
     return answered(await answers.similar_items(get_recommender(request), item, query))
+
+
+@router.get("/together/{item:path}", response_model=SimilarItems)
+async def bought_together(request: Request, item: Id, query: Annotated[ItemQuery, Query()]) -> Response:
+    """What is bought with an item or, where there are no orders, chosen at about the same time."""
+    return answered(await answers.bought_together(get_recommender(request), item, query))
 
 
 @router.get("/similar/users/{user:path}", response_model=SimilarUsers)

@@ -15,7 +15,14 @@ DOCUMENTATION = {"/openapi.json", "/static-offline-docs"}
 OPEN = {"GET /health", "GET /ready", "GET /", "GET /dashboard/{name}", "GET /docs", "GET /docs/openapi.json"}
 FOR_THE_API_KEY = {
     *("GET /recommend", "GET /recommend/{user}", "POST /recommend", "POST /recommend/batch"),
-    *("GET /predict", "POST /predict", "GET /similar/items/{item}", "POST /ratings", "DELETE /ratings"),
+    *(
+        "GET /predict",
+        "POST /predict",
+        "GET /similar/items/{item}",
+        "GET /together/{item}",
+        "POST /ratings",
+        "DELETE /ratings",
+    ),
     "POST /users/merge",
 }
 SHOP = "https://shop.example"

@@ -27,7 +27,8 @@ def test_http_serves_the_lists_that_the_report_measures(sqlite_settings, monkeyp
         configure(shop.service, evaluation={"split": split})
         train(shop.service)
         [fit], report = fits, shop.get("/evaluate")["ranking"]
-        test, names = fit.split.test, fit.hybrid.names("ranking", with_baselines=True)
+        test, names = fit.split.test, [name for name in report if name != HYBRID]
+        assert {*fit.hybrid.members, "popular"} <= set(names)
         assert len(test.users) > 30
         discounts = 1 / np.log2(np.arange(2, 12))
         for name, lists in held_out_lists(fit, names, 10, Run())[0].items():

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.shop import UNRATED, ids, tastes
 
 
@@ -42,3 +44,21 @@ def test_what_is_unknown_is_named(window):
     assert window.client.get("/similar/items/nothing").status_code == 404
     assert window.client.get("/similar/users/nobody").status_code == 404
     assert window.client.get("/similar/items/4?model=bias").json()["field"] == "model"
+
+
+def test_weights_share_the_score_between_taste_and_content(window):
+    alone = {
+        name: {e["item"]: e["score"] for e in window.get("/similar/items/4", model=name, n=100)["items"]}
+        for name in ("taste", "content")
+    }
+    reply = window.get("/similar/items/4", weights='{"taste": 1, "content": 3}', explain=True, n=3)
+    assert (reply["model"], len(reply["items"])) == ("taste + content", 3)
+    for entry in reply["items"]:
+        shares = {
+            "taste": alone["taste"][entry["item"]] / 4,
+            "content": alone["content"][entry["item"]] * 3 / 4,
+        }
+        assert entry["parts"] == pytest.approx(shares)
+        assert entry["score"] == pytest.approx(sum(shares.values()))
+    assert window.get("/similar/items/4", model="content")["source"] == "personal"
+    assert "4" not in ids(window.get("/similar/items/4", pin="4"))

@@ -36,14 +36,3 @@ def test_a_cart_drives_the_list_and_stays_out_of_it(window):
 def test_a_cart_that_nobody_has_chosen_goes_by_content(window):
     reply = window.post("/recommend", items=[UNRATED])
     assert (reply["source"], reply["reason"], tastes(ids(reply))) == ("fallback", "no evidence", {0})
-
-
-def test_candidates_keep_their_order_and_scores_in_the_whole_list(window):
-    whole = window.recommend(0, n=1000)["items"]
-    chosen = [whole[3], whole[20], whole[41]]
-    candidates = ["nothing", *(entry["item"] for entry in reversed(chosen))]
-    reply = window.post("/recommend", user=0, candidates=candidates)
-    assert (reply["items"], reply["unknown_items"]) == (chosen, ["nothing"])
-    assert window.post("/recommend", user=0, candidates=[])["items"] == []
-    [batched] = window.post("/recommend/batch", users=[0], candidates=candidates)["results"]
-    assert ids(batched) == ids(reply)

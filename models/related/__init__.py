@@ -1,0 +1,1 @@
+"""What every version learns about pairs of items: which go together, and which can replace each other."""
