@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed .venv/.kernels
 
-.PHONY: demo test test-slow lint openapi lock peers
+.PHONY: demo test test-slow test-lowest lint openapi lock peers
 
 demo: $(READY)
 	$(BIN)/medley demo $(if $(PORT),--port $(PORT))
@@ -13,6 +13,13 @@ test: $(READY) .venv/.developing
 test-slow: $(READY) .venv/.developing
 	$(BIN)/pytest -n 2 -m slow
 
+# The quick tests on the lowest versions that pyproject.toml allows, in an environment of their own.
+test-lowest: .venv/.developing
+	$(BIN)/uv venv -q --clear --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip compile -q --no-deps --resolution lowest-direct pyproject.toml -o .venv-lowest/lowest.txt
+	$(BIN)/uv pip install -q --python .venv-lowest -c .venv-lowest/lowest.txt -e '.[dev]'
+	NUMBA_CACHE_DIR=$(CURDIR)/.venv-lowest/kernels .venv-lowest/bin/pytest -n 2 -m "not slow"
+
 lint: .venv/.developing
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -22,10 +29,10 @@ lint: .venv/.developing
 openapi: .venv/.installed
 	$(BIN)/medley openapi > openapi.json
 
-# Needs uv. Add --upgrade to both lines to move to newer releases.
+# Add --upgrade to both lines to move to newer releases.
 lock:
-	uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate --extra dev pyproject.toml -o requirements-dev.lock
-	uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate -c requirements-dev.lock pyproject.toml -o requirements.lock
+	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate --extra dev pyproject.toml -o requirements-dev.lock
+	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate -c requirements-dev.lock pyproject.toml -o requirements.lock
 
 # The libraries that benchmarks/ measures against. myFM needs an older setuptools than LensKit asks for.
 peers:

@@ -5,7 +5,7 @@ from app.api.application import create_app
 from app.service import Service
 from tests.support.servers import wait_for
 
-pytest_plugins = ["tests.support.databases", "tests.support.browser"]
+pytest_plugins = ["tests.support.databases", "tests.support.browser", "tests.support.passed"]
 
 
 @pytest.fixture

@@ -34,7 +34,7 @@ def open_mapper(settings: Settings) -> Iterator[Mapper]:
         from distributed import Client, KilledWorker
         from distributed.comm.core import CommClosedError
     except ImportError:
-        raise Invalid("MEDLEY_DASK_ADDRESS needs Dask: in Medley's clone, pip install '.[dask]'.") from None
+        raise Invalid("MEDLEY_DASK_ADDRESS needs Dask: install Medley with its extra, '.[dask]'.") from None
     try:
         client = Client(settings.dask_address, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:
