@@ -122,8 +122,8 @@ class Model(ABC, Generic[Q]):
         """For a kind that `reads_content`: users by these vectors of the data's `Content`, as `score`."""
         raise NotImplementedError(f"{self.config.kind} does not read content")
 
-    def with_feedback(self) -> Bools:
-        """For a kind that `reads_content`, by item: whether the other kinds had any feedback to go by."""
+    def item_evidence(self) -> tuple[Bools, Bools]:
+        """For a kind that `reads_content`, by item: whether it had any feedback, and any content."""
         raise NotImplementedError(f"{self.config.kind} does not read content")
 
     def similar(self, side: Side, row: int) -> Floats | None:

@@ -109,8 +109,8 @@ class ContentRidge(Model[Sparse]):
     def score_content(self, users: Sparse, vectors: Sparse) -> Floats:
         return row_products(users, vectors, self.content.n_terms) * self._bonuses_of(vectors)
 
-    def with_feedback(self) -> Bools:
-        return self.chosen
+    def item_evidence(self) -> tuple[Bools, Bools]:
+        return self.chosen, np.diff(self.content.vectors.indptr) > 0
 
     @cached_property
     def _bonuses(self) -> Floats:

@@ -14,6 +14,7 @@ from models.evaluation.schema import HYBRID
 from models.hybrid import Hybrid
 from models.kernels.arrays import Floats, Ints, owners
 from models.kernels.parallel import map_in_threads
+from models.pipeline.new_items import NewItems
 from models.pipeline.query import Query, Users
 from models.pipeline.scorers import FixedScores, RankingBlend
 from models.pipeline.stages import Pipeline
@@ -127,6 +128,7 @@ def held_out_lists(
     blends |= {name: {name: 1.0} for name in names}
     lists: dict[str, Ints] = {name: np.full((users.size, k), -1, np.int32) for name in blends}
     fallback = FixedScores.of(hybrid, fit.validation.best_impersonal)
+    new_items = NewItems.of(hybrid)
 
     def fill(batch: tuple[int, int]) -> list[float]:
         run.progress(batch[0] / users.size)
@@ -136,7 +138,8 @@ def held_out_lists(
             known[name] = hybrid.model(name).score_profiles(asked.scored)
             seconds.append(time.perf_counter() - started)
         for name, weights in blends.items():
-            ranked = Pipeline(Query(n=k), RankingBlend(hybrid, weights, known), fallback).rank(asked)
+            blend, new = RankingBlend(hybrid, weights, known), new_items if name == HYBRID else None
+            ranked = Pipeline(Query(n=k), blend, fallback, new_items=new).rank(asked)
             lists[name][slice(*batch), : ranked.columns.shape[1]] = ranked.columns
         return seconds
 

@@ -10,6 +10,7 @@ import numpy as np
 from models.data.profiles import Profiles
 from models.kernels.arrays import Bools, Floats, Ints, owners
 from models.pipeline.diversity import diversify
+from models.pipeline.new_items import NewItems
 from models.pipeline.query import Query, Restriction, Users
 from models.pipeline.rules import Arrangement, Items, Placement, Rules
 from models.pipeline.scorers import FixedScores, Scorer
@@ -51,6 +52,7 @@ class Pipeline:
     fallback: FixedScores  # for the users of whom the scorer has nothing to say
     restrictions: Sequence[Restriction] = ()
     rules: Rules = field(default_factory=Rules)
+    new_items: NewItems | None = None
 
     @cached_property
     def allowed(self) -> Bools:
@@ -103,24 +105,7 @@ class Pipeline:
             pages.append(Page(page.columns[start:stop], page.scores[start:stop], personal, page.arrangement))
         return pages
 
-    @cached_property
-    def _depth(self) -> int:
-        stop = self.query.offset + self.query.n
-        return -(-stop // POOL) * POOL if self.query.diversity else stop
-
-    def _score(self, users: Profiles) -> tuple[Floats, list[bool]]:
-        """Users by all columns, and whose scores are their own."""
-        if self.scorer is None or not len(users.items):
-            return self._widened(self.fallback.scores[None].repeat(users.size, axis=0)), [False] * users.size
-        scores = self.scorer.scores(users)
-        personal: list[bool] = (users.indptr[1:] > users.indptr[:-1]).tolist()
-        for user, first in enumerate(scores[:, 0].tolist()):
-            # Where no member tells items apart, the order would be that of their keys.
-            if not personal[user] or (first == 0 and not scores[user].any()):
-                scores[user], personal[user] = self.fallback.scores, False
-        return self._widened(scores), personal
-
-    def _widened(self, scores: Floats) -> Floats:
+    def widened(self, scores: Floats) -> Floats:
         """Items newer than the scores come last, by tying with the lowest."""
         known = scores.shape[1]
         if known == len(self.allowed):
@@ -129,6 +114,27 @@ class Pipeline:
         wide[:, :known] = scores
         wide[:, known:] = scores.min(axis=1, keepdims=True) if known else 0
         return wide
+
+    @cached_property
+    def _depth(self) -> int:
+        stop = self.query.offset + self.query.n
+        return -(-stop // POOL) * POOL if self.query.diversity else stop
+
+    def _score(self, users: Profiles) -> tuple[Floats, list[bool]]:
+        """Users by all columns, and whose scores are their own."""
+        if self.scorer is None or not len(users.items):
+            return self.widened(self.fallback.scores[None].repeat(users.size, axis=0)), [False] * users.size
+        scores = self.widened(self.scorer.scores(users))
+        personal: list[bool] = (users.indptr[1:] > users.indptr[:-1]).tolist()
+        for user, first in enumerate(scores[:, 0].tolist()):
+            # Where no member tells items apart, the order would be that of their keys.
+            if first == 0 and not scores[user].any():
+                personal[user] = False
+        if self.new_items:
+            self.new_items.place(users, scores)
+        if not all(personal):
+            scores[np.logical_not(personal)] = self.widened(self.fallback.scores[None])
+        return scores, personal
 
     def _pins(self, users: Users, user: int) -> list[int]:
         pins = [column for column in self.rules.pins if self.allowed[column]]

@@ -1,11 +1,13 @@
 """What the stages of a pipeline did to an item, for `explain` and `why_not`."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from models.data.profiles import Profiles
+from models.kernels.arrays import Floats, Ints
 from models.pipeline.query import Users
 from models.pipeline.rules import Items
 from models.pipeline.stages import POOL, Page, Pipeline
@@ -32,8 +34,28 @@ def parts(pipeline: Pipeline, user: Profiles, page: Page) -> list[dict[str, floa
         boost = float(pipeline.rules.added[column]) if pipeline.rules.boosts else 0.0
         own = {name: float(each[place]) for name, each in shares.items() if column < n_scored}
         own = own or {pipeline.fallback.name if column < n_scored else "new item": score - boost}
+        if scorer and pipeline.new_items and pipeline.new_items.is_new[column]:
+            own = {pipeline.new_items.name: score - boost}
         found.append(own | {"boost": boost + own.get("boost", 0.0)} if boost else own)
     return found
+
+
+def scores_by_history(pipeline: Pipeline, user: Profiles, columns: Ints) -> Callable[[Profiles], Floats]:
+    """How one user's scores for these columns would be with other histories, but for a constant each."""
+    scorer, new = pipeline.scorer, pipeline.new_items
+    assert scorer is not None
+    is_new = new.is_new[columns] if new else np.zeros(len(columns), np.bool_)
+    [slope] = new.place(user, pipeline.widened(scorer.scores(user))) if new and is_new.any() else [0]
+
+    def scores(users: Profiles) -> Floats:
+        found = scorer.scores_of(np.minimum(columns, scorer.hybrid.n_items - 1), users)
+        found[:, columns >= scorer.hybrid.n_items] = 0
+        if new and slope:
+            for batch in scorer.hybrid.batches(users.size):
+                found[slice(*batch), is_new] = slope * new.matches(users.span(*batch))[:, columns[is_new]]
+        return found
+
+    return scores
 
 
 def rules_of(pipeline: Pipeline, page: Page, column: int) -> list[str]:

@@ -2,12 +2,17 @@
 
 from models.base import Config
 from models.baselines.popular import PopularConfig, TrendingConfig
+from models.content.ridge import ContentConfig
+from models.content.vectors import Content
 from models.data.dataset import Dataset
 from models.factors.bayesian.model import BayesianMFConfig
 from models.factors.implicit_als import ImplicitAlsConfig
 from models.linear.ease import EaseConfig
 from models.linear.sequence import SequenceConfig
 from models.neighbors.item_knn import ItemKnnConfig
+from models.neural.next_item import NextItemConfig
+
+_FEWEST_FOR_NETWORK = 20_000  # entries
 
 
 def default_members(data: Dataset) -> dict[str, Config]:
@@ -15,6 +20,10 @@ def default_members(data: Dataset) -> dict[str, Config]:
     members: list[Config] = [EaseConfig(), ImplicitAlsConfig(), ItemKnnConfig(), PopularConfig()]
     if data.dated:
         members += [SequenceConfig(), TrendingConfig()]
+        if len(data.profiles.items) >= _FEWEST_FOR_NETWORK:
+            members.append(NextItemConfig())
+    if Content.fit(data.metadata, data.n_items).n_terms:
+        members.append(ContentConfig())
     if len(data.rated.values):
         members.insert(0, BayesianMFConfig())
     return {config.kind: config for config in members}

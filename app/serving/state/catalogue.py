@@ -1,13 +1,15 @@
 """Every item as it is now: a version's table, and the changes since."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
 
 from app.db.reads.histories import rows_of
 from app.item_table import CATEGORIES, Facts, ItemTable, Record, id_codes
+from models.content.terms import Description
+from models.content.vectors import ItemVectors, Vocabulary
 from models.kernels.arrays import Bools, Ints
 
 _RECORDS_KEPT = 10_000
@@ -24,15 +26,30 @@ class Catalogue:
     revision: int  # the state's, up to which changes are in
     changes: tuple[ItemTable, ...] = ()  # oldest first
     deleted: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # keys
+    described: ItemVectors = field(default_factory=ItemVectors)  # the changed items, in the version's terms
 
     def updated(self, changed: ItemTable, deleted: Sequence[int], revision: int) -> "Catalogue":
         changes = [*self.changes, changed] if len(changed.keys) else list(self.changes)
         # Merging only tables of like size keeps them few, and a small change quick after a large one.
         while len(changes) > 1 and 2 * len(changes[-1].keys) >= len(changes[-2].keys):
             changes[-2:] = [changes[-2].updated(changes[-1])]
-        return Catalogue(
-            self.trained, revision, tuple(changes), np.append(self.deleted, deleted).astype(np.int64)
-        )
+        all_deleted = np.append(self.deleted, deleted).astype(np.int64)
+        return Catalogue(self.trained, revision, tuple(changes), all_deleted, self.described)
+
+    def redescribed(self, rows: Iterable[tuple[int, Description]], vocabulary: Vocabulary) -> "Catalogue":
+        """With the vectors of these changed items, each given by its key."""
+        keys = []
+
+        def descriptions() -> Iterator[Description]:
+            for key, description in rows:
+                keys.append(key)
+                yield description
+
+        vectors = vocabulary.vectorise(descriptions())
+        columns = self.columns(np.array(keys, np.int64))
+        # An item that was stored a moment ago has no column yet, and comes again with the next changes.
+        newer = ItemVectors(columns, vectors).take(np.flatnonzero(columns >= 0))
+        return replace(self, described=self.described.updated(newer))
 
     @cached_property
     def n_trained(self) -> int:

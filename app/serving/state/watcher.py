@@ -9,6 +9,7 @@ from typing import NamedTuple
 import structlog
 
 from app.db.control.state import State, read_state
+from app.db.reads.descriptions import changed_descriptions
 from app.db.reads.serving import StateRevision, changed_items
 from app.db.writes.catalogue import tombstones_since
 from app.errors import Unavailable
@@ -131,7 +132,9 @@ class StateWatcher:
             if state.catalogue_revision > catalogue.revision:
                 changed = ItemTable.of(changed_items(connection, catalogue.revision))
                 deleted = [row.key for row in tombstones_since(connection, "item", catalogue.revision)]
-                catalogue = catalogue.updated(changed, deleted, state.revision)
+                since, catalogue = catalogue.revision, catalogue.updated(changed, deleted, state.revision)
+                if loaded and (vocabulary := loaded.version.content.vocabulary):
+                    catalogue = catalogue.redescribed(changed_descriptions(connection, since), vocabulary)
             if loaded and (erased := tombstones_since(connection, "user", known)):
                 loaded = loaded.without([row.key for row in erased])
         return ServingState(state, catalogue, loaded, self._popularity_fallback, problem)
