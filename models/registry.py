@@ -10,10 +10,10 @@ from models.baselines.group_mean import GroupMeanConfig
 from models.baselines.item_mean import ItemMeanConfig
 from models.baselines.normal import NormalConfig
 from models.baselines.popular import PopularConfig, TrendingConfig
-from models.content.ridge import ContentConfig
 from models.factors.bayesian.model import BayesianMFConfig
 from models.factors.implicit_als import ImplicitAlsConfig
 from models.factors.mf import MFConfig
+from models.linear.content import ContentConfig
 from models.linear.ease import EaseConfig
 from models.linear.sequence import SequenceConfig
 from models.neighbors.item_knn import ItemKnnConfig

@@ -2,11 +2,11 @@
 
 from models.base import Config
 from models.baselines.popular import PopularConfig, TrendingConfig
-from models.content.ridge import ContentConfig
 from models.content.vectors import Content
 from models.data.dataset import Dataset
 from models.factors.bayesian.model import BayesianMFConfig
 from models.factors.implicit_als import ImplicitAlsConfig
+from models.linear.content import ContentConfig
 from models.linear.ease import EaseConfig
 from models.linear.sequence import SequenceConfig
 from models.neighbors.item_knn import ItemKnnConfig

@@ -3,10 +3,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 from models.base import Run
-from models.content.ridge import ContentConfig
 from models.data.interest import interests
 from models.data.metadata import Metadata
 from models.data.profiles import Profiles
+from models.linear.content import ContentConfig
 from tests.support.planted import dataset, described, planted
 
 
