@@ -15,7 +15,7 @@ from app.serving.options import BatchRequest, ItemQuery, ListRequest, PairQuery,
 from app.serving.predictions import Predictor
 from app.serving.replies import Prediction, Preview, Recommendations, SimilarItems, SimilarUsers
 from app.serving.runtime.recommender import Recommender
-from app.serving.state.histories import histories_of, history_of
+from app.serving.state.histories import histories_of
 from app.serving.state.serving_state import ServingState
 from models.pipeline.query import Users
 
@@ -27,23 +27,23 @@ _ONLY_USER = np.zeros(1, np.int32)
 
 
 async def recommend(recommender: Recommender, user: str | None, options: ListOptions) -> Recommendations:
-    def read(
-        live: ServingState, connection: Connection, user_revision: UserRevision
-    ) -> tuple[ServingState, Users]:
-        return live, history_of(live, connection, user_revision)
-
-    live, history = await recommender.run(read, user, light=True, model=options.model)
+    live, history = await recommender.look_up(user)
     if _is_plain(options) and live.is_quick(options.model):
         return await recommender.batcher.join(live, options, user, history)
     return await recommender.in_thread(lambda: Lister.personal(live, options).answer([user], history)[0])
 
 
 async def recommend_for_visit(recommender: Recommender, request: ListRequest) -> Recommendations:
-    def work(live: ServingState, connection: Connection, user_revision: UserRevision) -> Recommendations:
-        return visits.recommend_for(live, connection, user_revision, request)
+    def with_visit(live: ServingState, connection: Connection, revision: UserRevision) -> Recommendations:
+        return work(live, visits.with_visit(live, connection, revision, request.ratings))
 
+    def work(live: ServingState, history: Users) -> Recommendations:
+        return visits.recommend_for(live, history, request)
+
+    if request.ratings:
+        return await recommender.run_with_sql(with_visit, request.user)
     named = len(request.items) + len(request.candidates or ())
-    light = _is_plain(request) and named <= _LIGHT_ENTRIES and not request.ratings
+    light = _is_plain(request) and named <= _LIGHT_ENTRIES
     return await recommender.run(work, request.user, light=light, model=request.model)
 
 
@@ -63,8 +63,7 @@ async def recommend_batch(
 
 
 async def predict(recommender: Recommender, query: PairQuery) -> Prediction:
-    def work(live: ServingState, connection: Connection, user_revision: UserRevision) -> Prediction:
-        user = history_of(live, connection, user_revision)
+    def work(live: ServingState, user: Users) -> Prediction:
         return Predictor(live, query).answer([query], user, _ONLY_USER)[0]
 
     return await recommender.run(work, query.user, light=not query.explain, model=query.model)
@@ -101,16 +100,13 @@ async def bought_together(recommender: Recommender, item: str, options: ItemQuer
 
 
 async def similar_users(recommender: Recommender, user: str, options: Page) -> SimilarUsers:
-    return await recommender.run(
+    return await recommender.run_with_sql(
         lambda live, connection, _: similar.similar_users(live, connection, user, options)
     )
 
 
 async def preview(recommender: Recommender, request: PreviewRequest) -> Preview:
-    def work(live: ServingState, connection: Connection, user_revision: UserRevision) -> Preview:
-        return weights.preview(live, history_of(live, connection, user_revision), request)
-
-    return await recommender.run(work, request.user)
+    return await recommender.run(lambda live, history: weights.preview(live, history, request), request.user)
 
 
 def _is_short(options: Selection) -> bool:

@@ -1,30 +1,28 @@
 """What a request asks of the database."""
 
-import sqlite3
-import time
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+import orjson
 from sqlalchemy import Connection, exists, func, or_, select, union_all
 
 from app.db.core.bulk import look_up
-from app.db.core.database import Database
+from app.db.core.statement import Statement
 from app.db.tables import events, items, ratings, users
 
 StateRevision = tuple[str, int]  # the state's database id and revision
 
-QuickReadFailed = sqlite3.Error
-
-_QUICK_SECONDS = 0.001
-_STEPS_BETWEEN_CHECKS = 10_000  # of SQLite's virtual machine: about 0.2 ms
 # Enough rows to find the favourites, and few enough to count in some tens of milliseconds.
 _SAMPLE_ROWS = 100_000
 
 _REVISIONS = """
-    SELECT state.database_id, state.revision, coalesce(users.key, 0), coalesce(users.revision, 0)
-    FROM medley_state state LEFT JOIN medley_users users ON users.id = {}
+    SELECT state.database_id, state.revision, users.id, users.key, users.revision
+    FROM medley_state state LEFT JOIN medley_users users ON users.id {}
 """
-_REVISIONS_BY_DIALECT = {"sqlite": _REVISIONS.format("?"), "postgresql": _REVISIONS.format("%s")}
+_REVISIONS_BY_DIALECT = {
+    "sqlite": _REVISIONS.format("IN (SELECT value FROM json_each(?))"),
+    "postgresql": _REVISIONS.format("= ANY(ARRAY(SELECT json_array_elements_text(%s::text::json)))"),
+}
 
 
 class UserRevision(NamedTuple):
@@ -34,6 +32,9 @@ class UserRevision(NamedTuple):
     revision: int = 0  # 0 for a user who has never had feedback
 
 
+_UNKNOWN = UserRevision()
+
+
 class Sample(NamedTuple):
     """The feedback of the newest users, in brief."""
 
@@ -41,36 +42,25 @@ class Sample(NamedTuple):
     ratings: tuple[float, float, float] | None  # the mean, the lowest and the highest
 
 
+def select_revisions(
+    dialect: str, ids: Sequence[str | None]
+) -> Statement[list[tuple[StateRevision, UserRevision]]]:
+    """The one query of most requests: for each of these users, the state's revision and their own."""
+
+    def parse(rows: list[Any]) -> list[tuple[StateRevision, UserRevision]]:
+        state_revision = rows[0][:2]
+        found = {user: UserRevision(key, revision) for _, _, user, key, revision in rows if key}
+        return [(state_revision, found.get(user, _UNKNOWN)) for user in ids]
+
+    return Statement(_REVISIONS_BY_DIALECT[dialect], (orjson.dumps(ids).decode(),), parse)
+
+
 def read_revisions(connection: Connection, user: str | None) -> tuple[StateRevision, UserRevision]:
-    """The one query of most requests. It goes straight to the driver, as SQLAlchemy would triple its cost."""
-    cursor = connection.connection.cursor()
-    [(database_id, revision, key, changes)] = cursor.execute(
-        _REVISIONS_BY_DIALECT[connection.dialect.name], (user,)
-    ).fetchall()
-    return (database_id, revision), UserRevision(key, changes)
-
-
-class QuickReader:
-    """A SQLite connection for the event loop. It raises `QuickReadFailed` rather than wait or run long."""
-
-    def __init__(self, database: Database) -> None:
-        self._connection = database.engine.connect()
-        self._deadline = 0.0
-        driver: Any = self._connection.connection.driver_connection
-        self._connection.detach()
-        driver.execute("PRAGMA busy_timeout = 0")
-        driver.set_progress_handler(lambda: time.perf_counter() > self._deadline, _STEPS_BETWEEN_CHECKS)
-
-    def begin(self) -> Connection:
-        self._deadline = time.perf_counter() + _QUICK_SECONDS
-        return self._connection
-
-    def close(self) -> None:
-        self._connection.close()
+    return select_revisions(connection.dialect.name, [user]).run(connection)[0]
 
 
 def find_revisions(connection: Connection, ids: Sequence[str]) -> list[UserRevision]:
-    revisions = [UserRevision()] * len(ids)
+    revisions = [_UNKNOWN] * len(ids)
     for place, key, revision in look_up(connection, users, {"id": ids}, "key", "revision"):
         revisions[place] = UserRevision(key, revision)
     return revisions

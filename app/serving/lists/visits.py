@@ -15,24 +15,19 @@ from app.serving.lists.pipelines import only_among, personal_pipeline, seen_rule
 from app.serving.lists.together import Cart, just_chosen
 from app.serving.options import ListRequest, VisitRow
 from app.serving.replies import Recommendations
-from app.serving.state.histories import aggregated, event_rules, history_of, stored_interactions
+from app.serving.state.histories import aggregated, event_rules, stored_interactions
 from app.serving.state.serving_state import ServingState, leaving_out
 from models.data.interactions import Interactions
 from models.kernels.arrays import Ints
 from models.pipeline.query import Users
 
 
-def recommend_for(
-    live: ServingState, connection: Connection, user_revision: UserRevision, request: ListRequest
-) -> Recommendations:
+def recommend_for(live: ServingState, user: Users, request: ListRequest) -> Recommendations:
+    """`user` already holds the request's visit."""
     named = [*(row.item for row in request.ratings), *request.items, *(request.candidates or ())]
     columns = live.catalogue.find(named)
     cart_at, candidates_at = len(request.ratings), len(request.ratings) + len(request.items)
     unknown = np.flatnonzero(columns < 0).tolist()
-    if request.ratings:
-        user = _with_visit(live, connection, user_revision, request.ratings, columns[:cart_at])
-    else:
-        user = history_of(live, connection, user_revision)
 
     candidates = None
     if request.candidates is not None:
@@ -62,14 +57,11 @@ def _cart(live: ServingState, request: ListRequest, items: list[int], candidates
     return Cart(replace(pipeline, restrictions=restrictions), just_chosen(live, items), None)
 
 
-def _with_visit(
-    live: ServingState,
-    connection: Connection,
-    user_revision: UserRevision,
-    rows: list[VisitRow],
-    columns: Ints,
+def with_visit(
+    live: ServingState, connection: Connection, user_revision: UserRevision, rows: list[VisitRow]
 ) -> Users:
     """The user's history as it would be if the visit were stored."""
+    columns = live.catalogue.find([row.item for row in rows])
     values = np.array([row.rating for row in rows], np.float64)
     check_scale(connection, values)
     now = time.time()

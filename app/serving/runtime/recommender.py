@@ -5,7 +5,6 @@ import sys
 import threading
 from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
@@ -13,18 +12,20 @@ import structlog
 from threadpoolctl import threadpool_limits
 
 from app.db.core.database import Connection
-from app.db.reads.serving import QuickReader, QuickReadFailed, UserRevision, read_revisions
+from app.db.core.quick import QuickReadFailed
+from app.db.reads.serving import UserRevision, read_revisions
 from app.errors import Unavailable
 from app.service import Service
 from app.serving.runtime.batcher import MicroBatcher
+from app.serving.runtime.reader import Reader
 from app.serving.runtime.warm_up import warm_up, warm_up_basics
+from app.serving.state.histories import history_of, known_history
 from app.serving.state.serving_state import ServingState
 from app.serving.state.watcher import StateWatcher
+from models.pipeline.query import Users
 
 T = TypeVar("T")
 R = TypeVar("R")
-
-Work = Callable[[ServingState, Connection, UserRevision], T]
 
 # Enough to overlap the waits for PostgreSQL, and fewer than its pool has connections.
 _THREADS = 6
@@ -44,10 +45,10 @@ class Recommender:
         self.batcher = MicroBatcher()
         self._database = service.database
         self._watcher = StateWatcher(service, warm_up)
-        self._quick = QuickReader(service.database) if service.database.is_sqlite else None
+        self._reader = Reader(service.database)
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="serving")
         self._closing = threading.Event()
-        self._poller = threading.Thread(target=self._poll, name="follower")
+        self._poller = threading.Thread(target=self._poll, name="watcher")
 
     @property
     def problem(self) -> str | None:
@@ -68,28 +69,51 @@ class Recommender:
             self._poller.join()
         self._threads.shutdown(cancel_futures=True)
         self._watcher.close()
-        if self._quick:
-            self._quick.close()
+        self._reader.close()
 
     def refresh(self) -> ServingState:
         """What is live now. It may wait, so it is not for the event loop."""
         return self._watcher.refresh()
 
-    async def run(
-        self, work: Work[T], user: str | None = None, *, light: bool = False, model: str | None = None
-    ) -> T:
-        """Call `work` with what is live now, a connection, and the user's standing.
+    async def look_up(self, user: str | None) -> tuple[ServingState, Users]:
+        """What is live now, and the user's history. Both hold every write that has been acknowledged."""
+        try:
+            state_revision, user_revision = await self._reader.revisions(user)
+            live = self._watcher.live
+            if live is None or live.state_revision != state_revision:
+                live = await self.in_thread(partial(self._watcher.at, state_revision))
+            return live, known_history(live, user_revision) or await self._reader.history(live, user_revision)
+        except QuickReadFailed:
+            return await self.run_with_sql(lambda live, *given: (live, history_of(live, *given)), user)
 
-        `light` work is at most one scoring by `model`, or by the hybrid, and only reads.
+    async def run(
+        self,
+        work: Callable[[ServingState, Users], T],
+        user: str | None = None,
+        *,
+        light: bool = False,
+        model: str | None = None,
+    ) -> T:
+        """Call `work` with what `look_up` finds.
+
+        `light` work is at most one scoring by `model`, or by the hybrid.
         """
-        live = self._watcher.live
-        if light and self._quick and live and live.is_quick(model):
-            with suppress(QuickReadFailed):
-                connection = self._quick.begin()
+        live, history = await self.look_up(user)
+        if light and live.is_quick(model):
+            return work(live, history)
+        return await self.in_thread(partial(work, live, history))
+
+    async def run_with_sql(
+        self, work: Callable[[ServingState, Connection, UserRevision], T], user: str | None = None
+    ) -> T:
+        """Call `work` in a thread, with what is live now, a connection, and the user's revision."""
+
+        def run() -> T:
+            with self._database.read() as connection:
                 state_revision, user_revision = read_revisions(connection, user)
-                if state_revision == live.state_revision:
-                    return work(live, connection, user_revision)
-        return await self.in_thread(partial(self._run, work, user))
+                return work(self._watcher.at(state_revision), connection, user_revision)
+
+        return await self.in_thread(run)
 
     async def in_slices(
         self, work: Callable[[Connection, Sequence[T]], list[R]], tasks: Sequence[T], size: int
@@ -105,11 +129,6 @@ class Recommender:
 
     async def in_thread(self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
-
-    def _run(self, work: Work[T], user: str | None) -> T:
-        with self._database.read() as connection:
-            state_revision, user_revision = read_revisions(connection, user)
-            return work(self._watcher.at(state_revision), connection, user_revision)
 
     def _poll(self) -> None:
         warm_up_basics()

@@ -1,11 +1,13 @@
 """Users' histories as they are now: from the version if they have not changed since, and else from SQL."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from app.db.core.database import Connection
-from app.db.reads.histories import read_interactions, rows_of
+from app.db.core.statement import Statement
+from app.db.reads.histories import rows_of, select_interactions
 from app.db.reads.serving import UserRevision, find_revisions
 from app.events import EventRules
 from app.serving.replies import Reason
@@ -22,11 +24,17 @@ _PLAIN_SPEC = FeedbackSpec("implicit", 0.0, 1.0, 1.0, 1.0)
 
 
 def history_of(live: ServingState, connection: Connection, user_revision: UserRevision) -> Users:
-    """One user's. It is the path of most requests, so it does without the bookkeeping of a batch."""
+    """One user's, without the bookkeeping of a batch."""
+    known = known_history(live, user_revision)
+    return known or remember(live, user_revision, _read(live, connection, [user_revision.key]))
+
+
+def known_history(live: ServingState, user_revision: UserRevision) -> Users | None:
+    """None if it has to be read from SQL."""
     if not user_revision.revision:
         return NOBODY
     if (loaded := live.loaded) is None:
-        return _read(live, connection, [user_revision.key])
+        return None
     version = loaded.version
     row = int(version.user_keys.searchsorted(user_revision.key))
     if (
@@ -36,9 +44,12 @@ def history_of(live: ServingState, connection: Connection, user_revision: UserRe
         trained = version.profiles.span(row, row + 1)
         return Users(trained, trained)
     with loaded.histories_lock:
-        history = loaded.histories.get(user_revision)
-    if history is None:
-        history = _read(live, connection, [user_revision.key])
+        return loaded.histories.get(user_revision)
+
+
+def remember(live: ServingState, user_revision: UserRevision, history: Users) -> Users:
+    """Keep a history that was read after this revision was."""
+    if loaded := live.loaded:
         with loaded.histories_lock:
             loaded.histories[user_revision] = history
     return history
@@ -64,12 +75,21 @@ def histories_of(live: ServingState, connection: Connection, users: Sequence[str
 
 
 def stored_interactions(live: ServingState, connection: Connection, keys: Sequence[int]) -> Interactions:
+    return select_stored(live, connection.dialect.name, keys).run(connection)
+
+
+def select_stored(live: ServingState, dialect: str, keys: Sequence[int]) -> Statement[Interactions]:
     """These users' rows, with items by column."""
-    interactions = read_interactions(connection, keys, None, event_rules(live))
-    columns = live.catalogue.columns(interactions.items)
-    interactions = interactions._replace(items=frozen(columns.astype(np.int32)))
-    # An item that was created since the request began has no column yet, and so cannot be listed either.
-    return interactions if columns.min(initial=0) >= 0 else interactions.take(columns >= 0)
+    by_key = select_interactions(dialect, keys, None, event_rules(live))
+
+    def by_column(rows: list[Any]) -> Interactions:
+        interactions = by_key.parse(rows)
+        columns = live.catalogue.columns(interactions.items)
+        interactions = interactions._replace(items=frozen(columns.astype(np.int32)))
+        # An item that was created since the request began has no column yet, and so cannot be listed either.
+        return interactions if columns.min(initial=0) >= 0 else interactions.take(columns >= 0)
+
+    return by_key._replace(parse=by_column)
 
 
 def event_rules(live: ServingState) -> EventRules:

@@ -5,6 +5,7 @@ import asyncio
 import httpx
 import pytest
 
+from app.db.core import quick
 from app.serving.lists.lister import Lister
 from app.serving.runtime.recommender import Recommender
 from tests.support.shop import open_shop, stock
@@ -12,11 +13,11 @@ from tests.support.training import train
 
 
 @pytest.fixture
-def shop(sqlite_settings, monkeypatch):
+def shop(settings, monkeypatch):
     # On a busy machine the work would otherwise seem too slow for the event loop.
     monkeypatch.setattr("app.serving.state.serving_state._QUICK_SECONDS", 60)
-    monkeypatch.setattr("app.db.reads.serving._QUICK_SECONDS", 60)
-    with open_shop(sqlite_settings) as opened:
+    monkeypatch.setattr("app.db.core.quick._SECONDS_PER_USER", 60)
+    with open_shop(settings) as opened:
         stock(opened.service)
         train(opened.service)
         opened.recommend(0)
@@ -24,15 +25,24 @@ def shop(sqlite_settings, monkeypatch):
 
 
 def test_page_views_pass_by_fastapis_solver_and_the_threads(shop, monkeypatch):
+    shop.rate(1, 2)
+    shop.recommend(0)
     monkeypatch.setattr("fastapi.routing.solve_dependencies", None)
     monkeypatch.setattr(Recommender, "in_thread", None)
     for path in ("/recommend", "/recommend/1?n=3", "/similar/items/1", "/predict?user=1&item=2"):
         assert shop.client.get(path).status_code == 200, path
+    assert shop.client.post("/recommend", json={"user": 1, "items": [2]}).status_code == 200
     assert shop.client.get("/items").status_code == 500
 
 
 def test_equal_requests_that_arrive_together_are_one_batch(shop, monkeypatch):
+    for user in range(4):
+        shop.rate(user, 2)
+    shop.recommend(4)
     sizes, answer = [], Lister.answer
+    reader = quick._Sqlite if shop.service.database.is_sqlite else quick._Postgresql
+    reads, run = [], reader.run
+    monkeypatch.setattr(reader, "run", lambda *given: reads.append(given[-1]) or run(*given))
     monkeypatch.setattr(
         Lister, "answer", lambda self, *given: sizes.append(len(given[0])) or answer(self, *given)
     )
@@ -44,4 +54,5 @@ def test_equal_requests_that_arrive_together_are_one_batch(shop, monkeypatch):
             return await asyncio.gather(*(client.get(f"/recommend/{u}?{q}") for u, q in enumerate(queries)))
 
     assert all(reply.is_success for reply in shop.client.portal.call(ask))
+    assert reads == [4, 4]  # everyone's revisions, and then their changed histories
     assert sizes == [3, 1]

@@ -113,7 +113,7 @@ def test_an_id_that_is_used_again_has_no_past(shop):
 
 
 def test_a_history_too_long_for_the_event_loop_is_read_in_a_thread(shop, monkeypatch):
-    monkeypatch.setattr("app.db.reads.serving._QUICK_SECONDS", 0)
+    monkeypatch.setattr("app.db.core.quick._SECONDS_PER_USER", 0)
     rows = [{"user": "keen", "item": 1, "timestamp": 1_700_000_000 + second} for second in range(3000)]
     shop.post("/ratings", ratings=rows)
     assert tastes(shop.listed("keen", n=3)) == {1}
