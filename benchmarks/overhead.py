@@ -46,7 +46,7 @@ def applications():
     settings = Settings(admin_key="a" * 48, api_key="k" * 48, log_level="info")
     configure_logs(settings)
     wrapped = application(create_router("benchmark"))
-    wrapped.state.gate = Authenticator(settings)
+    wrapped.state.authenticator = Authenticator(settings)
     wrapped.add_middleware(Observer)
     return application(APIRouter()), wrapped
 

@@ -3,7 +3,7 @@
 import statistics
 import threading
 import time
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from benchmarks.generator import generate
 from benchmarks.harness import Peer, in_turn, show, timed
 from benchmarks.instance import instance
 from benchmarks.load import stopwatch, wrk
-from tests.support.servers import free_port, serve, wait_for
+from tests.support.servers import free_port, wait_for
 
 USERS = 6040
 HYBRID, ALS = "/recommend/%d?n=10", "/recommend/%d?n=10&model=implicit_als"
@@ -34,21 +34,18 @@ def trained(name="ml-1m"):
 
 
 @contextmanager
-def _as_shipped(medley, **options):
-    """A server that logs every request, as it does by default. The log is not shown."""
-    with ExitStack() as stack:
-        yield stack.enter_context(serve(medley.settings.model_copy(update={"log_level": "info"}), **options))
-        with redirect_stdout(None):
-            stack.close()
+def baseline(server):
+    """The URL of implicit's ALS behind FastAPI, of the same size as this server's, on the same rows."""
+    rows, port = datasets.hold_out("ml-1m", "fifth")[0], free_port()
+    factors = server.client.get("/config?resolved=true").json()["models"]["implicit_als"]["factors"]
+    with Peer() as peer:
+        peer.call("serving.fit", rows.users, rows.items, factors)
+        peer.call("serving.serve", port, rows.user_ids, rows.item_ids)
+        yield f"http://127.0.0.1:{port}"
 
 
 def throughput():
-    rows, port = datasets.hold_out("ml-1m", "fifth")[0], free_port()
-    with trained() as medley, _as_shipped(medley, trainer=False) as server, Peer() as peer:
-        factors = server.client.get("/config?resolved=true").json()["models"]["implicit_als"]["factors"]
-        peer.call("serving.fit", rows.users, rows.items, factors)
-        peer.call("serving.serve", port, rows.user_ids, rows.item_ids)
-        usual = f"http://127.0.0.1:{port}"
+    with trained() as medley, medley.serve_as_shipped(trainer=False) as server, baseline(server) as usual:
         routes = (usual, "/async/%d?n=10"), (usual, "/def/%d?n=10"), (server.url, ALS), (server.url, HYBRID)
         rates = np.array([[wrk(*route, USERS).rate for route in routes] for _ in range(ROUNDS)])
     for label, column, beside, target in (
@@ -80,7 +77,7 @@ def _repeating(action):
 
 
 def latency():
-    with trained() as medley, _as_shipped(medley) as server:
+    with trained() as medley, medley.serve_as_shipped() as server:
         client = server.client
 
         def compare(label, idle):

@@ -4,7 +4,6 @@ import statistics
 
 import numpy as np
 import orjson
-from pydantic import SecretStr
 
 from app.db.keys import ensure_keys
 from app.db.writes.catalogue import upsert_items
@@ -74,10 +73,9 @@ def time_routes(settings, label, n_users, n_items):
 
 
 def run(n_rows, n_users, n_items, url=None):
-    with instance() as medley:
-        settings = medley.settings.model_copy(update={"database_url": url and SecretStr(url)})
-        fill(settings, n_rows, n_users, n_items)
-        time_routes(settings, f"{'PostgreSQL' if url else 'SQLite'}, {n_rows:,}", n_users, n_items)
+    with instance(database_url=url) as medley:
+        fill(medley.settings, n_rows, n_users, n_items)
+        time_routes(medley.settings, f"{'PostgreSQL' if url else 'SQLite'}, {n_rows:,}", n_users, n_items)
 
 
 def sqlite():
