@@ -8,11 +8,12 @@ from pydantic import Field, SerializerFunctionWrapHandler, ValidationError, fiel
 from app.errors import Invalid, field_path
 from app.events import EventRule, EventRules
 from app.filters import Filter
+from app.list_options import Scenario, Slug
 from app.records import Name
 from models.strict import Strict
 from models.training.plan import Members, Plan
 
-MAX_EVENT_RULES = 100
+MAX_EVENT_RULES = MAX_SCENARIOS = 100
 
 
 class Retrain(Strict):
@@ -43,6 +44,8 @@ class Configuration(Plan):
     """Rules by name, in any case. They lie over the defaults for the usual names, such as `refund`."""
     default_filter: Filter | None = None
     """Applies to every list, on top of the request's own filter."""
+    scenarios: Annotated[dict[Slug, Scenario], Field(max_length=MAX_SCENARIOS)] = Field({})
+    """List options under names such as `home`, for requests to ask for with `scenario`."""
     retrain: Retrain = Retrain()
 
     # With a return type, the schema would lose the members' fields.
@@ -68,6 +71,12 @@ class Configuration(Plan):
     @property
     def event_rules(self) -> EventRules:
         return EventRules.of(self.events)
+
+    def scenario(self, name: str) -> Scenario:
+        if name not in self.scenarios:
+            known = ", ".join(self.scenarios) or "none yet"
+            raise Invalid(f"scenario: there is no {name!r}. The configuration has {known}.", "scenario")
+        return self.scenarios[name]
 
     def patched(self, changes: Mapping[str, Any]) -> "Configuration":
         """A copy with the top-level keys of `changes` replaced."""

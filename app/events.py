@@ -117,6 +117,10 @@ class EventRules:
         return rows if rows.quantities.all() else rows.take(rows.quantities != 0)
 
 
+def same_name(first: str, second: str) -> bool:
+    return _letters(first) == _letters(second)
+
+
 def _configured(name: str, rule: EventRule) -> Meaning:
     default = _by_pattern(name, _DEFAULTS)
     if rule.returns or (default == _RETURN and rule.weight <= 0):

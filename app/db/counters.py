@@ -1,4 +1,4 @@
-"""Running counts of feedback: ratings by value and by day, and events by name and day."""
+"""Running counts: ratings by value and by day, events by name and day, and what lists have led to."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
+from app.attribution import scenario_of
 from app.db.core.bulk import upsert_rows
 from app.db.tables import tallies
 from app.records import DAY, UNDATED
@@ -16,9 +17,21 @@ BY_VALUE = "values"
 RATINGS_BY_DAY = "ratings"
 EVENTS_BY_DAY = "events:"  # followed by the event's name
 GUEST_LINES = "guests"  # one bucket; they are among the events too
+LISTS = "lists:"  # followed by the scenario
+ATTRIBUTED, VALUE = "attributed:", "value:"  # followed by the scenario, a colon and the event's name
+VALUE_UNITS = 1_000  # money is counted in thousandths, so that taking a row away is exact
+_MOST_VALUE = 1e10  # of one row, or the totals could overflow
 UNDATED_DAY = UNDATED // DAY
 
 Column = NDArray[Any]
+
+
+def starting(prefix: str) -> ColumnElement[bool]:
+    """The series with a prefix that ends in a colon, as a range that the primary key serves."""
+    return (tallies.c.series >= prefix) & (tallies.c.series < f"{prefix[:-1]};")
+
+
+OF_FEEDBACK = starting(EVENTS_BY_DAY) | tallies.c.series.in_([BY_VALUE, RATINGS_BY_DAY, GUEST_LINES])
 
 
 class Tally:
@@ -33,6 +46,8 @@ class Tally:
         A column that is missing is empty in all of the rows, and so guests' lines have no `user_key`.
         """
         days = rows["time"] // DAY
+        if "attribution" in rows:
+            self._attribute(rows, days, sign)
         if "rating" in rows:
             for value, count in _counted(rows["rating"]):
                 # Three digits keep every usual scale exact, and bound the buckets of a continuous one.
@@ -45,11 +60,23 @@ class Tally:
         if "user_key" not in rows:
             self._changes[GUEST_LINES, 0] += sign * len(days)
 
+    def lists(self, scenario: str, day: int, count: int) -> None:
+        self._changes[LISTS + scenario, day] += count
+
     def store(self, connection: Connection) -> None:
         """A bucket that falls to zero keeps its row, so readers ask for totals above zero."""
         if rows := [(*bucket, change) for bucket, change in self._changes.items() if change]:
             columns = dict(zip(tallies.c.keys(), zip(*rows, strict=True), strict=True))
             upsert_rows(connection, tallies, columns, add=True)
+
+    def _attribute(self, rows: Mapping[str, Column], days: Column, sign: int) -> None:
+        for row in np.flatnonzero(rows["attribution"].astype(np.bool_) & (days != UNDATED_DAY)).tolist():
+            if (scenario := scenario_of(rows["attribution"][row])) is None:
+                continue
+            name, day = f"{scenario}:{rows['event'][row] if 'event' in rows else 'rating'}", int(days[row])
+            self._changes[ATTRIBUTED + name, day] += sign
+            if "value" in rows and abs(value := rows["value"][row] or 0) <= _MOST_VALUE:
+                self._changes[VALUE + name, day] += sign * round(value * VALUE_UNITS)
 
 
 def _counted(values: Column) -> Iterator[tuple[float, int]]:
@@ -59,7 +86,7 @@ def _counted(values: Column) -> Iterator[tuple[float, int]]:
 
 def feedback_totals(connection: Connection) -> tuple[int, int]:
     """How many ratings and how many events are stored."""
-    query = select(tallies.c.series, func.sum(tallies.c.total)).group_by(tallies.c.series)
+    query = select(tallies.c.series, func.sum(tallies.c.total)).where(OF_FEEDBACK).group_by(tallies.c.series)
     totals = {series: int(total) for series, total in connection.execute(query)}
     events = sum(total for series, total in totals.items() if series.startswith(EVENTS_BY_DAY))
     return totals.get(RATINGS_BY_DAY, 0), events

@@ -263,5 +263,32 @@ files = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
+experiments = Table(
+    "medley_experiments",
+    metadata,
+    Column("name", Identifier, primary_key=True),
+    Column("scenario", Text, nullable=False),
+    Column("goal", Text, nullable=False),
+    Column("metric", Text, nullable=False),
+    Column("arms", JSON, nullable=False),
+    Column("salt", Text, nullable=False),
+    Column("started_at", BigInteger, nullable=False),
+    Column("stopped_at", BigInteger),
+    Column("kept", Text),
+)
+
+# Each user's first list in an experiment.
+exposures = Table(
+    "medley_exposures",
+    metadata,
+    Column("experiment", Identifier, primary_key=True),
+    Column("user_id", Identifier, primary_key=True),
+    Column("arm", Integer, nullable=False),
+    Column("time", BigInteger, nullable=False),
+    # The state's, where a merge gave the user an arm that their id would not.
+    Column("revision", BigInteger, index=True),
+    sqlite_with_rowid=False,
+)
+
 SIDES = {"user": users, "item": items}
 GRAPHS = {"trust": trust, "links": links}

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from sqlalchemy import Connection, func, select
 
-from app.db.counters import BY_VALUE, EVENTS_BY_DAY, GUEST_LINES, RATINGS_BY_DAY, UNDATED_DAY
+from app.db.counters import BY_VALUE, EVENTS_BY_DAY, GUEST_LINES, OF_FEEDBACK, RATINGS_BY_DAY, UNDATED_DAY
 from app.db.tables import GRAPHS, items, tallies, users
 from app.records import Reply
 
@@ -60,7 +60,7 @@ def read_stats(connection: Connection) -> Stats:
     by_value, names = Counter[float](), Counter[str]()
     ratings, events = Counter[int](), Counter[int]()
     guest_lines = 0
-    for series, bucket, total in connection.execute(select(tallies).where(tallies.c.total > 0)):
+    for series, bucket, total in connection.execute(select(tallies).where(OF_FEEDBACK, tallies.c.total > 0)):
         if series == BY_VALUE:
             by_value[bucket] = total
         elif series == RATINGS_BY_DAY:

@@ -10,6 +10,7 @@ from app.db.keys import feedback_of, key_of, order_key, require_key
 from app.db.overrides import override, override_erased
 from app.db.tables import events, guest_lines, items, links, ratings, tallies, tombstones, trust, users
 from app.db.writes.changes import changing
+from app.db.writes.exposures import remove_exposures, require_user
 from app.db.writes.rows import Rows, size
 from app.records import Reply, now
 
@@ -62,7 +63,8 @@ def delete_item(connection: Connection, item: str) -> None:
 
 def erase_user(connection: Connection, user: str) -> None:
     """Remove all that is known of a user, and keep imports from bringing it back."""
-    key = require_key(connection, "user", user)
+    key = require_user(connection, user)
+    remove_exposures(connection, user)
     removed = remove_user(connection, key, merged=False)
     override_erased(connection, record_former_user(connection, user, key, removed.until, None))
     # An empty bucket would still tell of an event that only they had.

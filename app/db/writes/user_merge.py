@@ -5,10 +5,11 @@ from sqlalchemy import Connection, select, update
 
 from app.db.core.bulk import look_up
 from app.db.erasures import record_former_user
-from app.db.keys import ensure_keys, require_key
+from app.db.keys import ensure_keys
 from app.db.tables import events, trust, users
 from app.db.writes.catalogue import upsert_users
 from app.db.writes.changes import changing
+from app.db.writes.exposures import merge_exposures, require_user
 from app.db.writes.graphs import merge_edges
 from app.db.writes.ratings import merge_ratings
 from app.db.writes.removal import StoredEdges, remove_user
@@ -32,7 +33,7 @@ def merge_users(connection: Connection, source: str, target: str) -> Moved:
     """
     if source == target:
         raise Invalid("The source and the target are the same user.", "target")
-    old = require_key(connection, "user", source)
+    old = require_user(connection, source)
     new = ensure_keys(connection, "user", [target])[target]
     theirs, own = (connection.execute(select(users).where(users.c.key == key)).one() for key in (old, new))
     reputation = theirs.reputation if own.reputation is None else own.reputation
@@ -51,6 +52,7 @@ def merge_users(connection: Connection, source: str, target: str) -> Moved:
         # Versions hold these rows under the source's key, so erasing the target must reach back to it.
         first_key = min(removed.first_key, own.first_key or new)
         connection.execute(update(users).where(users.c.key == new).values(first_key=first_key))
+    merge_exposures(connection, source, target)
     record_former_user(connection, source, old, removed.until, new)
     return Moved(ratings=size(rated), events=size(removed.events), trust=len(removed.trust))
 
