@@ -4,6 +4,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, SerializerFunctionWrapHandler, StrictBool, model_serializer, model_validator
 
+from app.attributes import amount_in, flag_in
+from app.errors import Invalid
 from app.records import MAX_LIST_LENGTH, Name, Number, Text, one_message
 from models.strict import Strict
 
@@ -45,3 +47,30 @@ Condition = Annotated[
     ),
 ]
 Filter = Annotated[dict[Name, Condition], Field(max_length=MAX_CONDITIONS)]
+
+
+def check_types(name: str, condition: Condition, types: frozenset[str], field: str) -> None:
+    """Refuse a condition that no value of the attribute's `types` could meet."""
+    if isinstance(condition, Comparison):
+        bounds = (condition.lt, condition.lte, condition.gt, condition.gte)
+        asked, fits = "a bound, which needs numbers", "numbers" in types or bounds == (None,) * 4
+    else:
+        values = condition if isinstance(condition, list) else [condition]
+        asked, fits = "that value", not values or any(types & _fitting(value) for value in values)
+    if types and not fits:
+        held = " and ".join(sorted(types))
+        raise Invalid(
+            f"{field}: the attribute {name!r} holds {held}, so no item can meet {asked}. "
+            "Change the condition, or store the attribute with another type.",
+            field,
+        )
+
+
+def _fitting(value: Value) -> set[str]:
+    if isinstance(value, bool):
+        return {"booleans", "numbers"}
+    if not isinstance(value, str):
+        return {"text", "numbers", "booleans"} if value in (0, 1) else {"text", "numbers"}
+    if flag_in(value) is not None:
+        return {"text", "numbers", "booleans"}
+    return {"text"} if amount_in(value) is None else {"text", "numbers"}

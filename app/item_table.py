@@ -3,14 +3,14 @@
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from hashlib import blake2b
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import orjson
 
-from models.kernels.arrays import Bools, Floats, Ints, offsets
+from app.item_facts import FactList, Facts, code_of
+from models.kernels.arrays import Bools, Ints, offsets
 
 # A filter names an item's categories as if they were an attribute.
 CATEGORIES = "categories"
@@ -25,29 +25,6 @@ class Record(NamedTuple):
     title: str | None
     categories: list[str]
     attributes: dict[str, Any]
-
-
-class Facts(NamedTuple):
-    """An inverted index, sorted by code.
-
-    Text and booleans are coded by a 64-bit hash of the name and the value, which needs no vocabulary. Numbers
-    are coded by the name alone, and carry their value.
-    """
-
-    codes: Ints  # int64
-    keys: Ints  # int64: the item
-    numbers: Floats  # float64
-
-    def take(self, entries: Any) -> "Facts":
-        return Facts(self.codes[entries], self.keys[entries], self.numbers[entries])
-
-    def sorted(self) -> "Facts":
-        return self.take(np.argsort(self.codes, kind="stable"))
-
-    def about(self, name: str, value: str | bool | None = None) -> "Facts":
-        """The items that have this text or boolean under the name or, without one, any number."""
-        code = _code(name, value)
-        return self.take(slice(self.codes.searchsorted(code), self.codes.searchsorted(code, "right")))
 
 
 @dataclass(frozen=True)
@@ -65,9 +42,8 @@ class ItemTable:
     def of(cls, rows: Iterable[Any]) -> Self:
         """From rows with `key`, `id`, `hidden`, `title`, `categories` and `attributes`, in order of key."""
         keys, hidden, starts, records = array("q"), array("b"), array("q", [0]), bytearray()
-        codes, counts, numbers = array("q"), array("q"), array("d")
+        facts = FactList()
         names: set[str] = set()
-        known_code = lru_cache(2**16)(_code)
         for row in rows:
             categories, attributes = row.categories or [], row.attributes or {}
             keys.append(row.key)
@@ -75,24 +51,26 @@ class ItemTable:
             records += orjson.dumps((row.id, row.title, categories, attributes))
             starts.append(len(records))
             names.update(attributes)
-            first = len(codes)
-            codes.append(_code(_ID, row.id))
-            numbers.append(0)
-            for name, given in ((CATEGORIES, categories), *attributes.items()):
-                for value in given if isinstance(given, list) else (given,):
-                    is_number = not isinstance(value, str | bool)
-                    codes.append(known_code(name, None if is_number else value))
-                    numbers.append(value if is_number else 0)
-            counts.append(len(codes) - first)
-        facts = Facts(np.asarray(codes), np.repeat(keys, counts), np.asarray(numbers))
+            facts.add(row.key, code_of(_ID, row.id), ((CATEGORIES, categories), *attributes.items()))
         return cls(
             np.asarray(keys),
             np.asarray(hidden, np.bool_),
             np.asarray(starts),
             np.frombuffer(records, np.uint8),
-            facts.sorted(),
+            facts.index(),
             frozenset(names),
         )
+
+    @cached_property
+    def full_facts(self) -> Facts:
+        """A version of format 1 indexed each value only as it is written, so its index is made again."""
+        if self.facts.has_meanings:
+            return self.facts
+        facts = FactList()
+        for key, piece in zip(self.keys.tolist(), self._pieces(np.arange(len(self.keys))), strict=True):
+            id_, _, categories, attributes = orjson.loads(piece)
+            facts.add(key, code_of(_ID, id_), ((CATEGORIES, categories), *attributes.items()))
+        return facts.index()
 
     def record(self, key: int) -> Record | None:
         row = self.keys.searchsorted(key)
@@ -131,9 +109,4 @@ class ItemTable:
 
 
 def id_codes(ids: Sequence[str]) -> Ints:
-    return np.array([_code(_ID, item) for item in ids], np.int64)
-
-
-def _code(name: str, value: str | bool | None) -> int:
-    digest = blake2b(orjson.dumps((name, value)), digest_size=8).digest()
-    return int.from_bytes(digest, signed=True)
+    return np.array([code_of(_ID, item) for item in ids], np.int64)

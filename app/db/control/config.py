@@ -1,6 +1,6 @@
 """Shows and changes the stored configuration."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import orjson
@@ -11,7 +11,11 @@ from app.db.control.state import advance, read_configuration, read_state
 from app.db.control.versions import read_plan
 from app.db.tables import items, ratings
 from app.errors import Conflict, Invalid
+from app.filters import Filter, check_types
+from app.item_facts import FactList
 from app.item_table import CATEGORIES
+
+_SAMPLED_ITEMS = 5_000
 
 
 def show_configuration(connection: Connection, resolved: bool) -> Configuration:
@@ -29,7 +33,7 @@ def patch_configuration(connection: Connection, changes: Mapping[str, Any]) -> C
     if after.rating_scale and after.rating_scale != before.rating_scale:
         _check_stored_ratings(connection, *after.rating_scale)
     if after.default_filter and after.default_filter != before.default_filter:
-        _check_attributes_exist(connection, after.default_filter.keys() - {CATEGORIES})
+        _check_default_filter(connection, after.default_filter)
     if after.chosen != before.chosen:
         advance(connection, configuration=after.chosen)
     return after
@@ -45,16 +49,20 @@ def _check_stored_ratings(connection: Connection, low: float, high: float) -> No
         )
 
 
-def _check_attributes_exist(connection: Connection, names: Iterable[str]) -> None:
-    """A misspelt name would empty every list. Before any item has attributes, there is no telling."""
-    described = select(items.c.key).where(items.c.attributes.is_not(None)).limit(1)
+def _check_default_filter(connection: Connection, conditions: Filter) -> None:
+    """A wrong name or type would empty every list. Before any item has attributes, there is no telling."""
+    described = select(items.c.attributes).where(items.c.attributes.is_not(None))
     text = cast(items.c.attributes, Text)
-    for name in names:
+    for name in conditions.keys() - {CATEGORIES}:
         # Unlike LIKE and JSON paths, this means the same on both databases for any name.
         has_it = func.replace(text, f"{orjson.dumps(name).decode()}:", "") != text
-        if not connection.scalar(described.where(has_it)) and connection.scalar(described):
+        found = connection.scalars(described.where(has_it).limit(_SAMPLED_ITEMS)).all()
+        if not found and connection.execute(described.limit(1)).first():
             raise Invalid(
                 f"default_filter: no item has the attribute {name!r}. "
                 "Correct the name, or add it to the items first.",
                 f"default_filter.{name}",
             )
+        facts = FactList()
+        facts.add(0, 0, [(name, attributes[name]) for attributes in found if name in attributes])
+        check_types(name, conditions[name], facts.index().types(name), f"default_filter.{name}")

@@ -8,7 +8,8 @@ import numpy as np
 import orjson
 from pydantic import ValidationError
 
-from app.ingest.columns.cells import BOOLEANS, Convert, attribute_reader, category_reader, texts
+from app.attributes import BOOLEANS
+from app.ingest.columns.cells import Convert, attribute_reader, category_reader, texts
 from app.ingest.columns.ids import cause_of, read_ids
 from app.ingest.columns.layout import Layout
 from app.ingest.columns.numbers import Numbers

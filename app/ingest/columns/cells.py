@@ -11,13 +11,11 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from app.attributes import BOOLEANS
 from app.ingest.columns.ids import tidy_text
 from app.ingest.columns.numbers import MISSING, Numbers, is_number
 from app.ingest.formats.tables import Column, Table, as_text, as_values, holds_only_text, matches
 from app.ingest.options import ImportOptions
-
-BOOLEANS = dict.fromkeys(("true", "yes", "t", "y", "wahr", "ja"), True)
-BOOLEANS |= dict.fromkeys(("false", "no", "f", "n", "falsch", "nein"), False)
 
 # Digits that are not an amount: a leading zero, more than a float holds, or a list.
 _CODE = r"^(0\d+|\+?\d{16,}|\d+(,\d\d?){2,})$"

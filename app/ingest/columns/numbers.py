@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from app.amounts import CURRENCY
+from app.attributes import CURRENCY
 from app.errors import Invalid
 from app.ingest.formats.tables import Batch, Table, as_text, distinct, matches
 from app.ingest.options import ImportOptions

@@ -158,11 +158,10 @@ OTHER_DATE = re.compile(
     "birth|dob|release|publish|sign|regist|join|since|ship|deliver|fulfil|expir|cancel|refund|return|due"
 )
 OTHER_ID = re.compile("order|invoice|transaction|row|record|rating|review|event|session|store|shop")
-# Attributes, by their names: digits that are not an amount, lists between commas, and 1 or 0 for yes or no.
+# Attributes, by their names. These hold digits that are not an amount.
 CODE_ATTRIBUTE = re.compile(
     r"(^|_)(id|zip|zip_?code|post_?code|postal_?code|phone|isbn\d*|ean|upc|gtin|sku|barcode)$"
 )
-LIST_ATTRIBUTE = re.compile(r"(?i)(^|_)(tags|labels|keywords|collections|colou?rs|sizes|bookshelves)$")
 # How the numbers of a product's variants combine, where it is not by the lowest.
 STOCK_ATTRIBUTE = re.compile("(?i)stock|qty|quantity|inventory|available|on_hand")
 # Each variant or picture has its own, and the product shows the first.

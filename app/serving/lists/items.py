@@ -5,7 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from app.item_table import CATEGORIES, Facts
+from app.item_facts import Facts
+from app.item_table import CATEGORIES
 from app.serving.state.serving_state import ServingState
 from models.kernels.arrays import Bools
 from models.pipeline.diversity import Likeness, by_labels, by_taste

@@ -2,9 +2,11 @@
 
 import gc
 import time
+from contextlib import suppress
 
 import numpy as np
 
+from app.errors import Invalid
 from app.list_options import ListOptions
 from app.serving.lists.lister import Lister
 from app.serving.lists.similar import similar_items
@@ -54,7 +56,8 @@ def warm_up(live: ServingState) -> None:
     loaded.comparers("users")
     _warm_up_item_pages(live, loaded.version.related)
     loaded.version.validation.metrics(live.blends)
-    Lister.personal(live, ListOptions(n=2, diversity=0.5)).answer([None], Users(trained, trained))
+    with suppress(Invalid):  # a default filter that no item can meet is for requests to report
+        Lister.personal(live, ListOptions(n=2, diversity=0.5)).answer([None], Users(trained, trained))
     # numba's tables stay for good, and each full collection would hold requests up to scan them.
     gc.freeze()
 

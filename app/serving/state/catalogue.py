@@ -7,7 +7,9 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from app.db.reads.histories import rows_of
-from app.item_table import CATEGORIES, Facts, ItemTable, Record, id_codes
+from app.item_facts import Facts
+from app.item_table import CATEGORIES, ItemTable, Record, id_codes
+from app.records import MAX_ATTRIBUTES
 from models.content.terms import Description
 from models.content.vectors import ItemVectors, Vocabulary
 from models.kernels.arrays import Bools, Ints
@@ -67,6 +69,14 @@ class Catalogue:
         return frozenset([CATEGORIES]).union(*(table.names for table in self._tables))
 
     @cached_property
+    def types(self) -> Callable[[str], frozenset[str]]:
+        """The types of value that an attribute has."""
+        tables = self._tables
+        return lru_cache(MAX_ATTRIBUTES)(
+            lambda name: frozenset().union(*(t.full_facts.types(name) for t in tables))
+        )
+
+    @cached_property
     def listed(self) -> Bools:
         """By column: neither hidden nor deleted."""
         by_key = np.zeros(self._last_key + 1, np.bool_)
@@ -113,10 +123,14 @@ class Catalogue:
         mask[columns[columns >= 0]] = True
         return mask
 
+    def has(self, name: str, text: str) -> bool:
+        """Whether some item has, or had, this very text under the name."""
+        return any(len(table.full_facts.about(name, text).keys) for table in self._tables)
+
     def marked(self, mark: Callable[[Facts, Bools], None]) -> Bools:
         """By column: the items that `mark` sets, by key, from their latest facts."""
         by_key = np.zeros(self._last_key + 1, np.bool_)
-        mark(self.trained.facts, by_key)
+        mark(self.trained.full_facts, by_key)
         for table in self.changes:
             by_key[table.keys] = False
             mark(table.facts, by_key)

@@ -16,7 +16,7 @@ from app.item_table import CATEGORIES
 from app.list_options import Selection
 from app.serving.replies import Reason
 from app.serving.state.catalogue import Catalogue
-from app.serving.state.filters import matching
+from app.serving.state.filters import check_filter, matching, named_items
 from app.serving.state.loaded_version import LoadedVersion
 from app.serving.state.popularity_fallback import PopularityFallback
 from models.base import Task
@@ -119,7 +119,7 @@ class ServingState:
             found += self._filter(conditions, source)
         found += self._default_filter
         if options.exclude:
-            found.append(leaving_out(catalogue.among(catalogue.find(options.exclude))))
+            found.append(leaving_out(catalogue.among(named_items(catalogue, options.exclude))))
         return found
 
     @cached_property
@@ -127,6 +127,7 @@ class ServingState:
         return self._filter(self.state.configuration.default_filter or {}, "default_filter")
 
     def _filter(self, conditions: Filter, source: str) -> list[Restriction]:
+        check_filter(self.catalogue, conditions, source)
         return [
             self._meeting(name, conditions[name], f"{source}'s condition on {name!r}") for name in conditions
         ]

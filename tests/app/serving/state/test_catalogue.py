@@ -20,7 +20,10 @@ def has(value, wanted):
 
 
 CONDITIONS = [
-    *((wanted, lambda value, wanted=wanted: has(value, wanted)) for wanted in (1, True, False, "a", 2.5)),
+    *((wanted, lambda value, wanted=wanted: has(value, wanted)) for wanted in ("a", 2.5)),
+    (1, lambda value: value == 1),
+    (True, lambda value: value in (True, 9, 100, 2.5)),
+    (False, lambda value: value == 0),
     (["b", 9], lambda value: has(value, "b") or has(value, 9)),
     (Comparison(lte=50), lambda value: type(value) in (int, float) and value <= 50),
     (Comparison(gt=0, ne=9), lambda value: type(value) in (int, float) and value > 0 and value != 9),
