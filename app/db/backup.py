@@ -28,12 +28,11 @@ def back_up(settings: Settings, target: Path, overwrite: bool = False) -> None:
         raise NotFound(f"There is no database at {live}. Set MEDLEY_DATA_DIR to the folder that Medley uses.")
     if target.is_dir() or not target.parent.is_dir():
         raise Invalid(f"Cannot write {target}. Name a file in a folder that exists.")
-    if str(target.resolve()) in (f"{live.resolve()}{suffix}" for suffix in (*_PARTS, ".lock")):
-        raise Invalid(f"{target} belongs to the live database. Name another file.")
+    refuse_live_file(live, target)
     if target.exists() and not overwrite:
         raise Conflict(f"{target} exists. Name another file, or pass --overwrite.")
     # Not migrated first: the backup before an upgrade must suit the old release.
-    with closing(Database(settings)) as database, _draft(target.parent) as draft:
+    with closing(Database(settings)) as database, draft_in(target.parent) as draft:
         with database.read() as connection:
             connection.exec_driver_sql("VACUUM INTO ?", (str(draft),))
         _publish(draft, target)
@@ -42,12 +41,21 @@ def back_up(settings: Settings, target: Path, overwrite: bool = False) -> None:
 def restore(settings: Settings, source: Path) -> Path | None:
     """Make a backup the live database, and return where the one that it replaced now lies."""
     live = _sqlite_file(settings, "pg_restore")
-    with claim(live, alone=True), _draft(live.parent) as draft:
-        _copy(source, draft)
-        _renew(settings.model_copy(update={"data_dir": draft.parent, "database_url": None}))
+    with claim(live, alone=True), draft_in(live.parent) as draft:
+        copy_checked(source, draft)
+        renew(settings_of(draft, settings))
         replaced = _set_aside(live)
         _publish(draft, live)
     return replaced
+
+
+def refuse_live_file(live: Path, target: Path) -> None:
+    if str(target.resolve()) in (f"{live.resolve()}{suffix}" for suffix in (*_PARTS, ".lock")):
+        raise Invalid(f"{target} belongs to the live database. Name another file.")
+
+
+def settings_of(draft: Path, settings: Settings) -> Settings:
+    return settings.model_copy(update={"data_dir": draft.parent, "database_url": None})
 
 
 def _sqlite_file(settings: Settings, instead: str) -> Path:
@@ -58,7 +66,7 @@ def _sqlite_file(settings: Settings, instead: str) -> Path:
 
 
 @contextmanager
-def _draft(folder: Path) -> Iterator[Path]:
+def draft_in(folder: Path) -> Iterator[Path]:
     """An empty file that only its owner can read, on the file system of `folder`."""
     with TemporaryDirectory(prefix=".medley-", dir=folder) as scratch:
         draft = Path(scratch).absolute() / SQLITE_FILE
@@ -66,7 +74,7 @@ def _draft(folder: Path) -> Iterator[Path]:
         yield draft
 
 
-def _copy(source: Path, draft: Path) -> None:
+def copy_checked(source: Path, draft: Path) -> None:
     """Through SQLite, so that rows in a log beside the source come along."""
     try:
         with (
@@ -80,10 +88,12 @@ def _copy(source: Path, draft: Path) -> None:
         verdict = str(error)
     if verdict != "ok":
         cause = verdict.splitlines()[-1]
-        raise Invalid(f"Cannot restore {source}: {cause}. Is it a whole Medley backup? Nothing was changed.")
+        raise Invalid(
+            f"Cannot restore {source}: {cause}. Is it a whole backup or export? Nothing was changed."
+        )
 
 
-def _renew(settings: Settings) -> None:
+def renew(settings: Settings) -> None:
     """The keys counted out since the backup will be counted out again, to other people. A new identity keeps
     this database from every version that knew them."""
     with closing(Database(settings)) as database:

@@ -85,11 +85,11 @@ def _create_events(name: str, owner: str) -> None:
     )
 
 
-def _place() -> sa.Column[int]:
+def _place() -> sa.Column[Any]:
     return sa.Column("place", sa.Integer, nullable=False, server_default="0")
 
 
-def _posted() -> sa.Column[bool]:
+def _posted() -> sa.Column[Any]:
     return sa.Column("posted", sa.Boolean, nullable=False, server_default="0")
 
 

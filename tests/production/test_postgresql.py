@@ -2,10 +2,15 @@
 
 import re
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from sqlalchemy import make_url
 
+from app.db.control.import_turn import import_turn
+from app.ingest.importing import import_files, open_reader
+from app.ingest.options import ImportOptions
 from app.service import Service
 from tests.support.databases import settings_for
 from tests.support.servers import wait_for
@@ -56,6 +61,37 @@ def test_everything_works_behind_pgbouncer(pooled):
         with ThreadPoolExecutor(8) as pool:
             list(pool.map(visit, (f"visitor-{number}" for number in range(8))))
         assert shop.client.get("/export/ratings").text.count("visitor-") == 64
+
+
+@pytest.mark.parametrize("reached", ["postgresql_settings", "pooled"])
+def test_an_import_keeps_its_turn_with_no_idle_transaction(reached, request, postgres, tmp_path):
+    settings = request.getfixturevalue(reached)
+    name = make_url(settings.database_url.get_secret_value()).database
+    postgres.execute(f"ALTER DATABASE {name} SET idle_in_transaction_session_timeout = '300ms'")
+    (file := tmp_path / "ratings.csv").write_text("user,item,rating\nann,a,5\n")
+    turns = []
+
+    def dawdle(share, stage):
+        if stage == "staging":
+            time.sleep(0.2)
+            with import_turn(database, wait=False) as taken:
+                turns.append(taken)
+
+    with Service.open(settings) as service:
+        database = service.database
+        summary = import_files(database, open_reader(database, "ratings", ImportOptions()), [file], dawdle)
+        with import_turn(database, wait=False) as taken:
+            assert (summary.added, set(turns), taken) == (1, {False}, True)
+
+
+def test_the_turn_of_a_dead_import_is_taken_over(pooled):
+    with Service.open(pooled) as service:
+        with service.database.write() as connection:
+            connection.exec_driver_sql(
+                "UPDATE medley_import_lease SET until = extract(epoch FROM now()) + 0.6"
+            )
+        with import_turn(service.database, wait=False) as taken:
+            assert taken
 
 
 def test_a_direct_connection_prepares_its_statements(postgresql_settings):

@@ -8,7 +8,12 @@ from typer.core import TyperCommand, TyperOption
 
 commands = typer.Typer()
 
-KindArgument = Annotated[Literal["ratings", "items", "users", "trust", "links"], typer.Argument()]
+KindArgument = Annotated[
+    Literal["ratings", "items", "users", "trust", "links", "all"],
+    typer.Argument(
+        help="`all` is a whole installation, with its configuration, pins and record of erasures."
+    ),
+]
 _FORMATS_BY_SUFFIX = {".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
 
 
@@ -46,6 +51,12 @@ def import_(
 
     Whatever is not given is read from the file.
     """
+    if kind == "all":
+        from app.cli.installation import import_all
+
+        typer.echo(import_all(files, bool(context.obj), as_json))
+        return
+
     from app.cli.import_summary import describe_file, describe_summary
     from app.cli.progress import progress_bar
     from app.errors import MedleyError
@@ -82,6 +93,7 @@ def export(
     import gzip
     from contextlib import closing, nullcontext
 
+    from app.cli.installation import export_all
     from app.errors import Invalid
     from app.ingest import exporting
     from app.ingest.csv_writer import open_output
@@ -94,7 +106,11 @@ def export(
     chosen: Any = file_format or _FORMATS_BY_SUFFIX.get(suffix, "csv")
     with (
         Service.open() as service,
-        closing(exporting.export(service.database, kind, chosen, user)) as pieces,
+        closing(
+            export_all(service, output, bool(file_format or user))
+            if kind == "all"
+            else exporting.export(service.database, kind, chosen, user)
+        ) as pieces,
         open_output(output) as plain,
         gzip.GzipFile("", "wb", 3, plain) if name.suffix == ".gz" else nullcontext(plain) as file,
     ):

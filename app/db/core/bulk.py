@@ -1,7 +1,7 @@
 """Many rows in one call, by the quickest way that each database has. Rows are given column by column."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -186,13 +186,15 @@ def _given(connection: Connection, table: Table, keys: Columns) -> list[Any]:
 
 
 def _arrays(table: Table, columns: Columns) -> list[Any]:
-    """PostgreSQL arrays. The literal is JSON in braces, and far quicker than the driver's. The two escape
-    text differently, though."""
-    literals = [f"{{{_json(values)[1:-1]}}}" for values in _encoded(table, columns)]
-    return [
-        list(values) if "\\" in text else text
-        for text, values in zip(literals, _encoded(table, columns), strict=True)
-    ]
+    return [_array(values) for values in _encoded(table, columns)]
+
+
+def _array(values: Sequence[Any]) -> Any:
+    """A PostgreSQL array. Its literal is JSON in braces, and far quicker to make than the driver's."""
+    with suppress(TypeError):  # JSON has no bytes
+        if "\\" not in (text := _json(values)):  # and has other escapes
+            return f"{{{text[1:-1]}}}"
+    return list(values)
 
 
 def _encoded(table: Table, columns: Columns) -> list[Sequence[Any]]:

@@ -42,7 +42,7 @@ def feedback_pages(connection: Connection, kind: FeedbackKind, user: int | None)
     detailed = or_(*(column.is_not(None) for column in table.c[_DETAILS]))
     if connection.scalar(select(table.c.item_key).where(chosen, detailed).limit(1)):
         names += _DETAILS
-    return _pages(connection, _in_order(table, *names).where(chosen))
+    return pages_of(connection, _in_order(table, *names).where(chosen))
 
 
 def edge_pages(connection: Connection, graph: Graph, user: int | None) -> Iterator[Page]:
@@ -51,7 +51,7 @@ def edge_pages(connection: Connection, graph: Graph, user: int | None) -> Iterat
     query = _in_order(table, "source_key", "target_key", "weight")
     if user is not None:
         query = query.where(or_(table.c.source_key == user, table.c.target_key == user))
-    return _pages(connection, query)
+    return pages_of(connection, query)
 
 
 def record_pages(connection: Connection, side: Side, key: int | None) -> Iterator[Page]:
@@ -72,15 +72,15 @@ def _in_order(table: Table, *names: str) -> Select[Any]:
     return select(*table.c[tuple(names)]).order_by(*table.primary_key)
 
 
-def _pages(connection: Connection, query: Select[Any]) -> Iterator[Page]:
+def pages_of(connection: Connection, query: Select[Any], size: int | None = None) -> Iterator[Page]:
     """Plain tuples from the driver, which come three times as fast. Needs a `Database.snapshot`."""
     statement = str(query.compile(connection, compile_kwargs={"literal_binds": True}))
     cursor: Any = connection.connection.cursor()
     if connection.dialect.name == "sqlite":
         cursor.execute(statement)
-        yield from iter(lambda: cursor.fetchmany(PAGE_ROWS), [])
+        yield from iter(lambda: cursor.fetchmany(size or PAGE_ROWS), [])
         return
     cursor.execute(f"DECLARE pages NO SCROLL CURSOR FOR {statement}")
-    while page := cursor.execute(f"FETCH {PAGE_ROWS} FROM pages", prepare=False).fetchall():
+    while page := cursor.execute(f"FETCH {size or PAGE_ROWS} FROM pages", prepare=False).fetchall():
         yield page
     cursor.execute("CLOSE pages")
