@@ -29,3 +29,8 @@ def interests(users: Profiles) -> Sparse:
     """Users by items, with the entries that show any interest."""
     users = users.where(users.strengths > 0)
     return users.matrix(interest(users))
+
+
+def rated_or_wanted(users: Profiles) -> Profiles:
+    """Without what was only disliked or returned, where no rating would offset having met the item."""
+    return users.where((users.strengths > 0) | ~np.isnan(users.values))

@@ -31,7 +31,8 @@ def find_scale(users: Ints, ratings: Floats, among_events: bool) -> tuple[float,
     low, high = lows[many - 1], highs[-many]
     if low == high:
         # Without events, one value for everything only marks what was chosen.
-        return USUAL_SCALE if among_events else (_as_typed(low), _as_typed(high))
+        are_stars = among_events or (not enough and USUAL_SCALE[0] < low <= USUAL_SCALE[1])
+        return USUAL_SCALE if are_stars else (_as_typed(low), _as_typed(high))
     if USUAL_SCALE[0] <= low and high <= USUAL_SCALE[1] and (among_events or not enough or low > 1):
         return USUAL_SCALE
     few = _FEWEST_WITNESSES if enough and _step(ratings, low, high) else 1

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from models.base import RANKING, Config, FitError, Run, Tune
 from models.data.dataset import Dataset
-from models.data.interest import interest, interests
+from models.data.interest import interests
 from models.data.profiles import Profiles
 from models.factors.implicit_als_kernels import Loss, improve_rows
 from models.factors.vectors import VectorModel
@@ -28,7 +28,7 @@ class ImplicitAls(VectorModel):
 
     def fold_in(self, users: Profiles) -> Floats:
         vectors = np.zeros((users.size, len(self.spectrum)), np.float32)
-        rows = users.matrix(interest(users))
+        rows = interests(users)
         improve_rows(
             0, users.size, rows, self.item_vectors, self.spectrum, self.loss, _FOLD_IN_STEPS, vectors
         )

@@ -110,13 +110,11 @@ class UserKnn(Model[Profiles]):
     def similar(self, side: Side, row: int) -> Floats | None:
         if side == "items":
             return None
-        # Ratings say more than choices do, if they tie the user to anyone.
-        for neighbors_of in (self.raters, self.choosers):
-            found = neighbors_of.closest(
-                one_row(neighbors_of.vectors, row), np.array([row], np.int32), self.removed, 0
-            )
-            if len(found.indices):
-                break
+        # Choices stand in only where the ratings say nothing. Under `pearson`, equal ratings do say 0.
+        rated = one_row(self.raters.vectors, row).values
+        by_ratings = len(rated) if self.config.similarity == "pearson" else rated.any()
+        compared = self.raters if by_ratings else self.choosers
+        found = compared.closest(one_row(compared.vectors, row), np.array([row], np.int32), self.removed, 0)
         return dense_row(found, 0, len(self.removed))
 
     def without_users(self, rows: Ints) -> Self:

@@ -6,6 +6,7 @@ import numpy as np
 
 from models.data.dataset import Dataset
 from models.data.features import label_columns, period_columns
+from models.data.interest import rated_or_wanted
 from models.factors.bayesian.embedding import COUNT_POWER, count_scales, embed
 from models.factors.fold_in import HISTORY_POWER
 from models.kernels.arrays import Bools, Floats, Ints, Sparse, owners
@@ -54,7 +55,7 @@ class Features(NamedTuple):
 
 def build_features(data: Dataset, size: int, rng: np.random.Generator, threads: int) -> Features:
     """Up to `size` columns for the history, as many for labels, and a few for times and graphs."""
-    profiles, known = data.profiles, data.metadata
+    profiles, known = rated_or_wanted(data.profiles), data.metadata
     by_user, by_item = data.ratings, data.ratings_by_item
     rated_users, rated_items = np.diff(by_user.indptr) > 0, np.diff(by_item.indptr) > 0
     if len(profiles.items) > len(by_user.indices):

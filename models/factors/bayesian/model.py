@@ -9,6 +9,7 @@ from pydantic import Field
 from models.base import BOTH_TASKS, Config, Run, Tune
 from models.base import Side as SideName
 from models.data.dataset import Dataset
+from models.data.interest import rated_or_wanted
 from models.data.profiles import Profiles
 from models.factors.bayesian.columns import build_features
 from models.factors.bayesian.gibbs import Side
@@ -36,6 +37,7 @@ class BayesianMF(RatingFactors):
     trained_counts: Ints  # the lengths of the trained histories
 
     def fold_in(self, users: Profiles) -> Floats:
+        users = rated_or_wanted(users)
         vectors = super().fold_in(users)
         _correct(vectors, users.indptr, users.row, self.corrections, self.trained_counts)
         return vectors
@@ -65,10 +67,10 @@ class BayesianMFConfig(Config):
         sizes = choose_sizes(data, run.memory, self.rank, self.sweeps, self.features)
         with serial_blas():
             plain = _fit_vectors(self.model_copy(update=sizes._asdict()), sizes, data, run)
-        corrections = plain.user_vectors.copy()
+        corrections, histories = plain.user_vectors.copy(), rated_or_wanted(data.profiles)
 
         def subtract_folded(start: int, stop: int) -> None:
-            corrections[start:stop] -= plain.fold_in(data.profiles.span(start, stop))
+            corrections[start:stop] -= plain.fold_in(histories.span(start, stop))
 
         in_chunks(subtract_folded, data.n_users, run.threads)
         return BayesianMF(
@@ -76,7 +78,7 @@ class BayesianMFConfig(Config):
             rated_users=np.diff(data.ratings.indptr) > 0,
             rated_items=np.diff(data.ratings_by_item.indptr) > 0,
             corrections=corrections,
-            trained_counts=np.diff(data.profiles.indptr),
+            trained_counts=np.diff(histories.indptr),
         )
 
 

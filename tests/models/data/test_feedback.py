@@ -55,7 +55,7 @@ def test_folding_agrees_with_a_plain_version_in_any_row_order(seed):
         ([0, 1], 1, 1),
         ([-10, -7.82, 0.13, 10], 1, 5),
         ([0, 20, 40, 60, 80, 100], 20, 80),
-        ([3.3], 1, 3.3),
+        ([3.3] * 3, 1, 3.3),
     ],
 )
 def test_the_step_and_the_liked_ratings_follow_the_scale(values, step, liked_from):

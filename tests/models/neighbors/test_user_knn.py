@@ -32,9 +32,10 @@ def test_a_worked_prediction(options, expected):
 
 
 def test_a_worked_list():
-    """Users 1 and 2 are nearest. A rating below the liked 4 counts a quarter."""
+    """Users 1 and 2 are nearest. A 3 counts a quarter, and a lower rating nothing."""
+    table = [[4, 3, _, _], [5, 3, 5, 1], [3, _, 3, _], [_, 1, 4, 4]]
     config = UserKnnConfig(similarity="jaccard", shrinkage=0, neighbors=2)
-    assert scores(config, table_data(TABLE))[0, 2:] == pytest.approx([2 / 3 + 1 / 3 / 4, 0])
+    assert scores(config, table_data(table))[0, 2:] == pytest.approx([2 / 3 + 1 / 3 / 4, 0])
 
 
 @pytest.mark.parametrize("similarity", ["cosine", "centered_cosine"])
@@ -131,3 +132,12 @@ def test_a_tall_table_takes_memory_in_proportion_and_keeps_a_rare_items_raters()
     assert len(model.raters.members) < 20_000
     assert np.isin(users[items == 9], model.raters.members).all()
     assert len(UserKnnConfig(max_raters=0).fit(data, Run()).raters.members) == len(np.unique(users))
+
+
+@pytest.mark.parametrize("similarity", ["pearson", "centered_cosine"])
+def test_opposite_raters_are_not_alike_and_even_ratings_correlate_with_nobody(similarity):
+    ratings = [[5, 4, 3, 3, 1], [3, 3, 4, 4, 5], [3.3] * 5]
+    rows = [(user, item, value) for user, values in enumerate(ratings) for item, value in enumerate(values)]
+    model = UserKnnConfig(similarity=similarity).fit(dataset(from_rows(rows)), Run())
+    assert not model.similar("users", 0).any()
+    assert model.similar("users", 2).any() == (similarity != "pearson")
