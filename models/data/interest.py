@@ -27,8 +27,13 @@ def interest(users: Profiles) -> Floats:
 
 def interests(users: Profiles) -> Sparse:
     """Users by items, with the entries that show any interest."""
-    users = users.where(users.strengths > 0)
+    users = wanted(users)
     return users.matrix(interest(users))
+
+
+def wanted(users: Profiles) -> Profiles:
+    """Without what was disliked, rated low or returned."""
+    return users.where(users.strengths > 0)
 
 
 def rated_or_wanted(users: Profiles) -> Profiles:

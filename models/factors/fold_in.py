@@ -9,7 +9,7 @@ from models.data.profiles import Profiles
 from models.factors.matrices import scatter_of
 from models.factors.systems import CHUNK, PINNED, add_prior, gather_evidence, solve
 from models.factors.vectors import ITEM_OFFSET, OFFSET_COLUMNS, USER_OFFSET, VectorModel
-from models.kernels.arrays import Floats, Ints, frozen
+from models.kernels.arrays import Floats, Ints, Sparse, frozen
 from models.kernels.parallel import kernel
 from models.kernels.simd import LANES, aligned_zeros, load, spread, store
 
@@ -72,14 +72,18 @@ class RatingFactors(VectorModel):
                 frozen(field)
 
     def fold_in(self, users: Profiles) -> Floats:
-        vectors = _fold_in(users.indptr, users.items, users.values, users.row, self.item_vectors, self.prior)
+        return self.fold_in_having_met(users, users)
+
+    def fold_in_having_met(self, users: Profiles, met: Profiles) -> Floats:
+        """From the ratings of `users`, under the prior of users who have met the items of `met`."""
+        ratings, contacts = users.matrix(users.values), met.matrix(met.values)
+        vectors = _fold_in(ratings, contacts, users.row, self.item_vectors, self.prior)
         return in_rating_units(vectors, self.prior.mean, self.prior.unit)
 
 
 @kernel
-def _fold_in(
-    indptr: Ints, items: Ints, values: Floats, rows: Ints, vectors: Floats, prior: UserPrior
-) -> Floats:
+def _fold_in(rated: Sparse, met: Sparse, rows: Ints, vectors: Floats, prior: UserPrior) -> Floats:
+    indptr, items, values = rated
     width = vectors.shape[1]
     out = np.empty((len(rows), width), np.float32)
     matrix, scratch = np.empty((width, width), np.float32), np.empty((2, CHUNK), np.float32)
@@ -90,7 +94,7 @@ def _fold_in(
         ratings = np.empty(count, np.float32)
         for k in range(count):
             ratings[k] = (values[start + k] - prior.mean) / prior.unit
-        _expect(guess, prior, history)
+        _expect(guess, prior, met.indices[met.indptr[user] : met.indptr[user + 1]])
         gather_evidence(matrix, step, guess, vectors, prior.item_precisions, history, ratings, scratch)
         trust = prior.user_precisions[min(rows[user], len(prior.user_precisions) - 1)]
         add_prior(matrix, step, np.float64(trust), prior.precision, no_gap)

@@ -26,6 +26,8 @@ def from_format_1(name: str, fields: Fields) -> tuple[str, Fields]:
             "events": _event_rules(fields["events"]["dict"]),
             "related": _related(fields["hybrid"]["fields"]),
         }
+    if name == "BayesianMF":
+        fields = fields | {"list_vectors": fields["user_vectors"]}
     renamed = _FIELDS.get(name, {})
     return _CLASSES.get(name, name), {renamed.get(field, field): node for field, node in fields.items()}
 

@@ -9,7 +9,7 @@ from pydantic import Field
 from models.base import BOTH_TASKS, Config, Run, Tune
 from models.base import Side as SideName
 from models.data.dataset import Dataset
-from models.data.interest import rated_or_wanted
+from models.data.interest import rated_or_wanted, wanted
 from models.data.profiles import Profiles
 from models.factors.bayesian.columns import build_features
 from models.factors.bayesian.gibbs import Side
@@ -35,12 +35,24 @@ class BayesianMF(RatingFactors):
     # With it, one more rating moves a list by that rating alone.
     corrections: Floats
     trained_counts: Ints  # the lengths of the trained histories
+    # Rating an item at all hints at a taste for its kind. That sharpens predictions, but in a list it would
+    # let a low rating draw in more of the same, so these vectors are without the hint from low ratings.
+    list_vectors: Floats
 
-    def fold_in(self, users: Profiles) -> Floats:
+    def fold_in(self, users: Profiles, for_lists: bool = False) -> Floats:
         users = rated_or_wanted(users)
-        vectors = super().fold_in(users)
-        _correct(vectors, users.indptr, users.row, self.corrections, self.trained_counts)
+        met = wanted(users) if for_lists else users
+        vectors = self.fold_in_having_met(users, met)
+        _correct(vectors, met.indptr, users.row, self.corrections, self.trained_counts)
         return vectors
+
+    def score_profiles(self, users: Profiles) -> Floats:
+        if users.changed.all():
+            return self.score(self.fold_in(users, for_lists=True))
+        vectors = self.list_vectors.take(users.row, axis=0)
+        if users.changed.any():
+            vectors[users.changed] = self.fold_in(users.take(np.flatnonzero(users.changed)), for_lists=True)
+        return self.score(vectors)
 
     def similar(self, side: SideName, row: int) -> Floats:
         # A row without ratings has a vector too, but only the one expected of any row like it.
@@ -67,19 +79,25 @@ class BayesianMFConfig(Config):
         sizes = choose_sizes(data, run.memory, self.rank, self.sweeps, self.features)
         with serial_blas():
             plain = _fit_vectors(self.model_copy(update=sizes._asdict()), sizes, data, run)
-        corrections, histories = plain.user_vectors.copy(), rated_or_wanted(data.profiles)
-
-        def subtract_folded(start: int, stop: int) -> None:
-            corrections[start:stop] -= plain.fold_in(histories.span(start, stop))
-
-        in_chunks(subtract_folded, data.n_users, run.threads)
-        return BayesianMF(
+        corrections, list_vectors = plain.user_vectors.copy(), np.empty_like(plain.user_vectors)
+        histories = rated_or_wanted(data.profiles)
+        # The model gets read-only views of the two arrays, which are then filled.
+        model = BayesianMF(
             **vars(plain),
             rated_users=np.diff(data.ratings.indptr) > 0,
             rated_items=np.diff(data.ratings_by_item.indptr) > 0,
-            corrections=corrections,
+            corrections=corrections.view(),
             trained_counts=np.diff(histories.indptr),
+            list_vectors=list_vectors.view(),
         )
+
+        def fold_in_trained(start: int, stop: int) -> None:
+            users = histories.span(start, stop)
+            corrections[start:stop] -= plain.fold_in(users)
+            list_vectors[start:stop] = model.fold_in(users, for_lists=True)
+
+        in_chunks(fold_in_trained, data.n_users, run.threads)
+        return model
 
 
 def _fit_vectors(config: Config, sizes: Sizes, data: Dataset, run: Run) -> RatingFactors:

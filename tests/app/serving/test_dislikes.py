@@ -43,13 +43,17 @@ def test_a_rejection_never_draws_in_more_of_the_same(tmp_path, rated, members):
         for retrained in (False, True):
             if retrained:
                 train(shop.service)
-            ranks = {model: {user: jazz_rank(shop, user, model) for user in (*REJECTIONS, "control")} for model in models}
+            ranks = {
+                model: {user: jazz_rank(shop, user, model) for user in (*REJECTIONS, "control")}
+                for model in models
+            }
             drawn_in = {
                 (model, user): (rank, by_user["control"])
                 for model, by_user in ranks.items()
                 for user, rank in by_user.items()
-                # Having met an item moves the prior of bayesian_mf, which two stars only about offset.
-                if rank < by_user["control"] - (0.1 if (model, user) == ("bayesian_mf", "two stars") else 0.03)
+                if rank < by_user["control"] - 0.03
+                # Two stars can be more than a model of ratings expected. Jazz must then still trail folk.
+                and not (rated and user == "two stars" and rank > 0.7)
             }
             assert not drawn_in, retrained
             if not members and not rated:
