@@ -10,13 +10,20 @@ from models.related.fitted import CONTENT
 
 
 def described_like(live: ServingState, column: int) -> FixedScores:
-    """From 0 to 1: by content or, for an item newer than the version, the favourites of its categories."""
-    catalogue = live.catalogue
-    if live.loaded and column < catalogue.n_trained:
-        found = FixedScores(CONTENT, live.loaded.version.content.similar(column))
+    """From 0 to 1, by content. For an item newer than the version, those of its own categories come first."""
+    catalogue, content = live.catalogue, live.loaded and live.loaded.version.content
+    alike = np.zeros(1, np.float32)
+    if content and (column < catalogue.n_trained or column in catalogue.described.columns):
+        alike = content.similar(column, catalogue.described)
+        alike[column] = 0
+    if column < catalogue.n_trained and content:
+        return FixedScores(CONTENT, alike)
+    # The version may know none of its terms, not even its categories. Then their favourites lead.
+    scores = matching(catalogue, CATEGORIES, [*catalogue.record(column).categories]) / np.float32(2)
+    if alike.any():
+        scores[: len(alike)] += alike / 2
     else:
-        shared = matching(catalogue, CATEGORIES, [*catalogue.record(column).categories])
-        found, favourites = FixedScores(CATEGORIES, shared / np.float32(2)), live.fallback().shares()
-        found.scores[: len(favourites)] *= 1 + favourites
-    found.scores[column] = 0
-    return found
+        favourites = live.fallback().shares()
+        scores[: len(favourites)] *= 1 + favourites
+    scores[column] = 0
+    return FixedScores(CONTENT if alike.any() else CATEGORIES, scores)

@@ -3,7 +3,6 @@
 import time
 import zlib
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from models.data.profiles import Profiles
 from models.kernels.arrays import Ints
 from models.pipeline.query import Users
 from models.pipeline.stages import Page, Pipeline, Ranked
-from models.pipeline.trace import parts, rules_of, trace
+from models.pipeline.trace import parts, rules_of, scores_by_history, trace
 
 _DAY = 86_400
 
@@ -92,14 +91,12 @@ class Lister:
             entry["parts"], entry["because"] = shares, []
             if rules := rules_of(self.pipeline, page, column):
                 entry["rules"] = rules
-        if page.personal and (scorer := self.pipeline.scorer):
-            columns = np.array(page.columns)
-            scored = np.flatnonzero(columns < scorer.hybrid.n_items)
-            found = causes(
-                self.live.catalogue, user, partial(scorer.scores_of, columns[scored]), signed=False
-            )
-            for place, because in zip(scored.tolist(), found, strict=True):
-                listed[place]["because"] = because
+        if page.personal and self.pipeline.scorer:
+            scores = scores_by_history(self.pipeline, user, np.array(page.columns))
+            for entry, because in zip(
+                listed, causes(self.live.catalogue, user, scores, signed=False), strict=True
+            ):
+                entry["because"] = because
 
     def _why_not(self, user: Users, item: str, seed: int) -> WhyNot:
         [column] = self.live.catalogue.find([item]).tolist()

@@ -1,6 +1,7 @@
 """From the options of a request to the pipeline that answers it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -25,7 +26,7 @@ def personal_pipeline(live: ServingState, options: ListOptions, candidates: Ints
         raise Invalid("rank_by: the feedback is implicit, so there are no ratings to order by.", "rank_by")
     weights = live.weights("rating" if by_rating else "ranking", options.model, options.weights)
     blend = RatingBlend if by_rating else RankingBlend
-    return build_pipeline(
+    pipeline = build_pipeline(
         live,
         options,
         blend(live.loaded.hybrid, weights) if live.loaded and weights else None,
@@ -33,6 +34,9 @@ def personal_pipeline(live: ServingState, options: ListOptions, candidates: Ints
         only_among(live, candidates),
         seen_rule(options),
     )
+    # One model alone gives its own scores, also to the items that it knows nothing of.
+    new = None if by_rating else live.catalogue.new_items
+    return replace(pipeline, new_items=new) if new and options.model in (None, new.name) else pipeline
 
 
 def only_among(live: ServingState, candidates: Ints | None) -> list[Restriction]:

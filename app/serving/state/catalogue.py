@@ -12,7 +12,9 @@ from app.item_table import CATEGORIES, ItemTable, Record, id_codes
 from app.records import MAX_ATTRIBUTES
 from models.content.terms import Description
 from models.content.vectors import ItemVectors, Vocabulary
+from models.hybrid import Hybrid
 from models.kernels.arrays import Bools, Ints
+from models.pipeline.new_items import NewItems
 
 _RECORDS_KEPT = 10_000
 
@@ -28,7 +30,9 @@ class Catalogue:
     revision: int  # the state's, up to which changes are in
     changes: tuple[ItemTable, ...] = ()  # oldest first
     deleted: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # keys
-    described: ItemVectors = field(default_factory=ItemVectors)  # the changed items, in the version's terms
+    # The vectors of the changed items, in the version's vocabulary.
+    described: ItemVectors = field(default_factory=ItemVectors)
+    hybrid: Hybrid | None = None  # the version's
 
     def updated(self, changed: ItemTable, deleted: Sequence[int], revision: int) -> "Catalogue":
         changes = [*self.changes, changed] if len(changed.keys) else list(self.changes)
@@ -36,7 +40,7 @@ class Catalogue:
         while len(changes) > 1 and 2 * len(changes[-1].keys) >= len(changes[-2].keys):
             changes[-2:] = [changes[-2].updated(changes[-1])]
         all_deleted = np.append(self.deleted, deleted).astype(np.int64)
-        return Catalogue(self.trained, revision, tuple(changes), all_deleted, self.described)
+        return replace(self, revision=revision, changes=tuple(changes), deleted=all_deleted)
 
     def redescribed(self, rows: Iterable[tuple[int, Description]], vocabulary: Vocabulary) -> "Catalogue":
         """With the vectors of these changed items, each given by its key."""
@@ -83,6 +87,11 @@ class Catalogue:
         for table in self._tables:
             by_key[table.keys] = ~table.hidden
         return self._by_column(by_key & ~self._is_deleted)
+
+    @cached_property
+    def new_items(self) -> NewItems | None:
+        """The listed items without feedback, where a member can score them from their content."""
+        return NewItems.of(self.hybrid, self.described, self.listed) if self.hybrid else None
 
     @cached_property
     def record(self) -> Callable[[int], Record]:

@@ -19,7 +19,7 @@ from app.serving.state.catalogue import Catalogue
 from app.serving.state.loaded_version import LoadedVersion
 from app.serving.state.popularity_fallback import PopularityFallback
 from app.serving.state.serving_state import ServingState
-from app.versions.store import open_store
+from app.versions.store import Version, open_store
 
 # Requests wait for a new version, so that whoever activated it gets its answers. Should it take longer than
 # this to fetch and warm up, the old one carries on meanwhile.
@@ -102,11 +102,7 @@ class StateWatcher:
             version = store.load(name)
             loaded = LoadedVersion(version, version.hybrid)
             if self._prepare:
-                self._prepare(
-                    ServingState(
-                        state, Catalogue(version.items, version.revision), loaded, self._popularity_fallback
-                    )
-                )
+                self._prepare(ServingState(state, _as_trained(version), loaded, self._popularity_fallback))
                 log.info("version_loaded", version=name)
             store.trim_cache(name)
         except Exception as error:
@@ -122,10 +118,7 @@ class StateWatcher:
         if old and old.loaded is loaded:
             catalogue, known = old.catalogue, old.state.revision
         elif loaded:
-            catalogue, known = (
-                Catalogue(loaded.version.items, loaded.version.revision),
-                loaded.version.revision,
-            )
+            catalogue, known = _as_trained(loaded.version), loaded.version.revision
         else:
             catalogue, known = Catalogue(ItemTable.of([]), 0), 0
         with self._service.database.read() as connection:
@@ -138,6 +131,10 @@ class StateWatcher:
             if loaded and (erased := tombstones_since(connection, "user", known)):
                 loaded = loaded.without([row.key for row in erased])
         return ServingState(state, catalogue, loaded, self._popularity_fallback, problem)
+
+
+def _as_trained(version: Version) -> Catalogue:
+    return Catalogue(version.items, version.revision, hybrid=version.hybrid)
 
 
 def _has_failed(load: _Load) -> bool:
