@@ -30,6 +30,8 @@ _MEANINGS = {
 _NEARLY_ALL, _SOME = 0.75, 0.25
 _BESTSELLERS = 3 * LIST_LENGTH
 _FEWEST_HITS = 3
+# With fewer, the data does not tell a bestseller from any other item.
+_HITS_OF_A_BESTSELLER = 10
 _SHORTEST_WINDOW = 10  # hits
 
 
@@ -87,16 +89,20 @@ class Measured:
     def _intruder(self, served: Hybrid, profiles: Profiles, hits: Ints, others: Bools) -> int | None:
         """An item that is in nearly all lists, and is no bestseller, ever or lately."""
         users = profiles.take(sample_of(np.flatnonzero(np.diff(profiles.indptr))))
-        if users.size < FEWEST_CASES or not any(model.config.personal for model in served.members.values()):
+        is_personal = any(model.config.personal for model in served.members.values())
+        if (
+            not is_personal
+            or users.size < FEWEST_CASES
+            or np.count_nonzero(hits >= _HITS_OF_A_BESTSELLER) < _BESTSELLERS
+        ):
             return None
         lists = top_lists(served, served.learned.ranking, self.questions.impersonal, Users(users, users))
         suspects = others & (_shares(lists, served.n_items) >= _NEARLY_ALL)
-        # Some members favour an obscure item by their nature. The measured lists then show that too.
-        is_new = (
-            len(self.lists) >= FEWEST_CASES and (_shares(self.lists, served.n_items)[others] < _SOME).all()
-        )
-        if not is_new:
-            suspects &= self.has_default_members & (hits < _FEWEST_HITS)
+        was_listed = _shares(self.lists, served.n_items) >= _SOME
+        if self.has_default_members:
+            suspects &= ~was_listed | (hits < _FEWEST_HITS)
+        elif was_listed[others].any():  # some kinds favour obscure items by their nature
+            return None
         return int(suspects.argmax()) if suspects.any() else None
 
 
@@ -117,4 +123,7 @@ def _leaders_lately(items: Ints, times: Floats, n_items: int) -> Bools:
 
 
 def _shares(lists: Ints, n_items: int) -> Floats:
+    """By item: the share of the lists that it is in. Too few lists rule out no item."""
+    if len(lists) < FEWEST_CASES:
+        return np.ones(n_items)
     return np.bincount(lists[lists >= 0], minlength=n_items) / len(lists)
