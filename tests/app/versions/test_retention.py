@@ -119,3 +119,26 @@ def test_erasing_a_user_whom_no_version_saw_costs_no_version(trained):
     erase(trained, "late")
     assert retrain(trained, after=HALF_WAY) is None
     assert len(kept(trained, after=PAST_THE_DEADLINE)) == 1
+
+
+def test_erasing_users_without_feedback_costs_nothing(service, client):
+    plant(service)
+    client.post("/users", json={"users": [{"user": f"idle {n}"} for n in range(5)]}).raise_for_status()
+    names = [train(service).result["version"] for _ in range(2)]
+    for n in range(5):
+        erase(service, f"idle {n}")
+    assert retrain(service, after=48 * HOUR) is None
+    assert kept(service, after=PAST_THE_DEADLINE) == names[::-1]
+
+
+def test_a_merge_sets_no_deadline_and_erasing_its_target_covers_the_source(service, client):
+    plant(service)
+    old = train(service).result["version"]
+    for source, target in (("5", "visit"), ("visit", "account")):
+        client.post("/users/merge", json={"source": source, "target": target}).raise_for_status()
+    assert retrain(service, after=HALF_WAY) is None
+    assert kept(service, after=PAST_THE_DEADLINE) == [old]
+    erase(service, "account")
+    job = retrain(service, after=HALF_WAY)
+    assert job.parameters["trigger"] == "erasure"
+    assert kept(service, after=PAST_THE_DEADLINE) == [job.result["version"]]
