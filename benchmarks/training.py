@@ -89,7 +89,7 @@ class _Retrain:
         fit = first_fit(split(observations, Plan()), None, Run())
         plan, gains = fit.resolved(Plan()), measure_gains(fit.validation, fit.hybrid.learned)
         known = np.bincount(rows.users, minlength=observations.n_users) > 1
-        self.reference = Reference(gains, plan.evaluation, lambda: known)
+        self.reference = Reference(gains, plan, lambda: known)
         served = second_fit(observations, plan, fit.hybrid.learned, Run())
         self.objection = Measured.of(fit, has_default_members=True).fault_of(
             *served, str, observations.guests

@@ -14,7 +14,7 @@ from models.base import Run
 from models.data.dataset import Observations
 from models.kernels.arrays import Bools
 from models.training.fits import Mapper, first_fit
-from models.training.plan import Evaluation, Plan
+from models.training.plan import Plan
 from models.training.splits import split
 
 _MEANINGS = {
@@ -29,7 +29,7 @@ class Reference:
     """The live version, as far as a new one is compared with it."""
 
     gains: Gains
-    evaluation: Evaluation  # how its rows were held out
+    plan: Plan  # resolved: its members, and how its rows were held out
     known: Callable[[], Bools]  # by today's rows: the users whom it could be judged on. It reads the version
     is_outdated: bool = False  # it is old, and its successors have been held back
 
@@ -40,10 +40,8 @@ def lost_signal(
     """Why to hold back a version with these gains. Only a fall in them costs further fits."""
     if not lost(gains, live.gains):
         return None
-    interactions, plan = (
-        observations.interactions,
-        resolved.model_copy(update={"evaluation": live.evaluation}),
-    )
+    interactions = observations.interactions
+    plan = resolved.model_copy(update={"evaluation": live.plan.evaluation, "models": live.plan.models})
 
     def gains_among(users: Bools, run: Run) -> Gains:
         rows = interactions.take(users[interactions.users])

@@ -11,7 +11,7 @@ from app.training.gate.comparison import Reference
 from app.versions.status import TrainingStatus
 from app.versions.store import VersionUnreadable, open_store
 from models.kernels.arrays import Bools
-from models.training.plan import Evaluation
+from models.training.plan import Plan
 
 _OUTDATED_SECONDS = 7 * 86_400
 
@@ -22,7 +22,7 @@ def read_reference(service: Service, snapshot: Snapshot) -> Reference | None:
         status = TrainingStatus.read(connection)
         if (row := status.last_live) is None:
             return None
-        evaluation = Evaluation.model_validate(versions.read_plan(connection, row.name)["evaluation"])
+        plan = Plan.model_validate(versions.read_plan(connection, row.name))
 
     def known() -> Bools:
         try:
@@ -33,4 +33,4 @@ def read_reference(service: Service, snapshot: Snapshot) -> Reference | None:
         return np.isin(snapshot.user_keys, version.user_keys[np.diff(version.profiles.indptr) > 1])
 
     is_outdated = status.held_back is not None and time.time() - row.created_at > _OUTDATED_SECONDS
-    return Reference(row.gains, evaluation, known, is_outdated)
+    return Reference(row.gains, plan, known, is_outdated)

@@ -39,7 +39,7 @@ class Fit:
 
     def objection(self, live, is_outdated=False):
         known = np.bincount(live.observations.interactions.users, minlength=6000) > 1
-        reference = Reference(live.gains, live.plan.evaluation, lambda: known, is_outdated)
+        reference = Reference(live.gains, live.plan, lambda: known, is_outdated)
         return lost_signal(self.gains, reference, self.observations, self.plan, Run())
 
 
