@@ -9,6 +9,7 @@ from sqlalchemy import Connection, exists, func, or_, select, union_all
 from app.db.core.bulk import look_up
 from app.db.core.statement import Statement
 from app.db.tables import events, items, ratings, users
+from app.events import EventRules
 
 StateRevision = tuple[str, int]  # the state's database id and revision
 
@@ -85,12 +86,17 @@ def changed_items(connection: Connection, revision: int) -> Iterable[Any]:
     return connection.execute(select(*columns).where(items.c.revision > revision).order_by(items.c.key + 0))
 
 
-def read_sample(connection: Connection) -> Sample:
+def read_sample(connection: Connection, rules: EventRules) -> Sample:
     rated, acted = (
         select(table).order_by(table.c.user_key.desc()).limit(_SAMPLE_ROWS).subquery()
         for table in (ratings, events)
     )
-    both = union_all(select(rated.c.item_key), select(acted.c.item_key)).subquery()
+    names = connection.scalars(select(acted.c.event).distinct())
+    unwanted = [name for name in names if rules.meaning(name).weight <= 0]
+    wanted = select(acted.c.item_key).where(
+        acted.c.event.not_in(unwanted), func.coalesce(acted.c.quantity, 1) > 0
+    )
+    both = union_all(select(rated.c.item_key), wanted).subquery()
     counts = connection.execute(select(both.c.item_key, func.count()).group_by(both.c.item_key))
     by_key: dict[int, int] = dict(counts.all())
     summary = select(*(of(rated.c.rating) for of in (func.avg, func.min, func.max)))

@@ -44,10 +44,11 @@ class PopularityFallback:
             if started < self._kept_until:
                 return
             with self._database.read() as connection:
-                changed_rows = read_state(connection).changed_rows
-                if changed_rows == self._changed_rows:
+                state = read_state(connection)
+                if state.changed_rows == self._changed_rows:
                     return
-                self._sample, self._changed_rows = read_sample(connection), changed_rows
+                self._sample = read_sample(connection, state.configuration.event_rules)
+                self._changed_rows = state.changed_rows
             self._counted = np.array(
                 [list(self._sample.counts), list(self._sample.counts.values())], np.int64
             )

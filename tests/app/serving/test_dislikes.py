@@ -58,3 +58,9 @@ def test_a_rejection_never_draws_in_more_of_the_same(tmp_path, rated, members):
             assert not drawn_in, retrained
             if not members and not rated:
                 assert all(int(item) % 3 == 1 for user in REJECTIONS for item in shop.listed(user, n=5))
+
+
+def test_before_the_first_model_what_is_shown_or_rejected_is_not_popular(empty_shop):
+    rows = [{"item": name, "event": name} for name in ("impression", "dislike", "refund") for _ in range(3)]
+    empty_shop.post("/ratings", ratings=[row | {"user": "a"} for row in [*rows, {"item": "bought"}]])
+    assert empty_shop.listed("b")[0] == "bought"

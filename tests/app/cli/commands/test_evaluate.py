@@ -80,10 +80,22 @@ def test_a_file_is_read_as_its_import_would_be(study, folder, sqlite_settings):
     repeats = "0,900,1,1700000009,\n0,900,5,1700000001,\n0,901,2,,\n0,901,4,,\n"
     events = "1,900,,1700000001,view\n1,900,,1700000001,view\n1,901,,1700000002,buy\n1,901,,1700000003,buy\n"
     rows = pd.read_csv(folder / "all.csv").assign(event="").to_csv(index=False)
-    path.write_text(rows + repeats + events)
+    path.write_text(rows + repeats + events + "1,902,,1700000004,impression\n1,902,,1700000005,refund\n")
     store(sqlite_settings, path)
     from_file, stored = study(train="mixed.csv", folds=2), study(folds=2)
     for part in ("protocol", "data", "rating", "ranking", "item_map"):
+        assert from_file[part] == stored[part]
+
+
+def test_an_order_export_is_read_as_its_import_would_be(study, folder, sqlite_settings):
+    rows = pd.read_csv(folder / "all.csv").drop(columns="rating")
+    rows["order"] = rows["user"] * 10 + rows.index % 3
+    rows["quantity"] = np.random.default_rng(0).choice([1, 1, 1, 6, -1], len(rows))
+    rows["user"] = rows["user"].astype("Int64").where(rows["user"] < 250)
+    rows.to_csv(folder / "orders.csv", index=False)
+    store(sqlite_settings, folder / "orders.csv")
+    from_file, stored = study(train="orders.csv", folds=2), study(folds=2)
+    for part in ("protocol", "data", "ranking"):
         assert from_file[part] == stored[part]
 
 
