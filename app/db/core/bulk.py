@@ -153,10 +153,14 @@ def _insert(connection: Connection, table: Table, columns: Columns, on_conflict:
     cells: list[Any] = [None] * (length * width)
     for place, values in enumerate(_encoded(table, columns)):
         cells[place::width] = values
-    # Each call of the driver gives up the interpreter lock, and has to wait for it again.
-    for start in range(0, len(cells), _ROWS_PER_STATEMENT * width):
-        block = cells[start : start + _ROWS_PER_STATEMENT * width]
-        _write(connection, f"{head} VALUES {_placeholders(len(block) // width, width)} {on_conflict}", block)
+    step, cursor = _ROWS_PER_STATEMENT * width, _cursor(connection)
+    whole = len(cells) - len(cells) % step
+    if whole:
+        blocks = (cells[start : start + step] for start in range(0, whole, step))
+        cursor.executemany(f"{head} VALUES {_placeholders(_ROWS_PER_STATEMENT, width)} {on_conflict}", blocks)
+    # The rest goes in one statement, since each gives up the interpreter lock and must wait for it again.
+    if rest := cells[whole:]:
+        cursor.execute(f"{head} VALUES {_placeholders(len(rest) // width, width)} {on_conflict}", rest)
 
 
 def _write(connection: Connection, statement: str, parameters: list[Any]) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import numpy as np
 from sqlalchemy import ColumnElement, Connection, Table, delete
 
 from app.db.control.state import count_changes
@@ -48,7 +47,8 @@ class Changes:
         self.tally.count(rows, sign)
         self.count += size(rows)
         if "user_key" in rows:
-            self.users.update(np.unique(rows["user_key"]).tolist())
+            who = rows["user_key"]  # an import's come in runs, and only the first of each need be hashed
+            self.users.update(who[:1].tolist(), who[1:][who[1:] != who[:-1]].tolist())
 
 
 @contextmanager

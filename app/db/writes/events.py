@@ -85,8 +85,9 @@ def _distinct(rows: Rows, owners: Column, batches: Column | None, outcomes: Colu
 
     Of an event that several batches have, that is the last, with its gaps filled from the others.
     """
-    numbers: dict[str, int] = {}
-    kinds = np.array([numbers.setdefault(name, len(numbers)) for name in rows["event"].tolist()])
+    names = rows["event"].tolist()
+    numbers = {name: number for number, name in enumerate(sorted(set(names)))}
+    kinds = np.fromiter(map(numbers.__getitem__, names), np.int64, len(names))
     identity = rows["time"], kinds, rows["item_key"], owners
     order = np.lexsort(identity)
     several = [] if batches is None or batches.min() == batches.max() else [batches]

@@ -44,9 +44,9 @@ def _type_of(table: Table, name: str) -> type:
     return object if table.c[name].nullable or name == "event" else table.c[name].type.python_type
 
 
-def run_starts(order: Column, *identity: Column) -> Column:
+def run_starts(order: Column | slice, *identity: Column) -> Column:
     """For the rows in `order`, whether each differs from the one before in any `identity` column."""
-    starts = np.zeros(len(order), np.bool_)
+    starts = np.zeros(len(identity[0]), np.bool_)
     starts[0] = True
     for column in identity:
         ordered = column[order]
@@ -63,7 +63,7 @@ def maybe_stored(connection: Connection, rows: Rows) -> Column:
     """The places of the rows whose user has had feedback before. In a first import that is nearly nobody."""
     if "user_key" not in rows or len(rows["user_key"]) <= _FEW_ROWS:
         return np.arange(size(rows))
-    who = np.unique(rows["user_key"])
+    who = np.unique(rows["user_key"][run_starts(slice(None), rows["user_key"])])
     revisions = look_up(connection, users, {"key": who.tolist()}, "revision")
     return np.flatnonzero(np.isin(rows["user_key"], who[[place for place, had in revisions if had]]))
 

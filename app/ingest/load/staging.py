@@ -92,12 +92,14 @@ def _latest_times(pieces: list[Pairs], users: int) -> Ints:
     """Each user's, which tells whether any of their rows is from after an erasure."""
     latest = np.full(users + 1, -np.inf)  # the last place is NONE's
     for piece in pieces:
-        np.maximum.at(latest, piece.first, np.where(np.isnan(piece.times), -np.inf, piece.times))
+        dated = np.flatnonzero(~np.isnan(piece.times))
+        np.maximum.at(latest, piece.first[dated], piece.times[dated])
     return _micros(latest[:-1])
 
 
 def _micros(seconds: Floats) -> Ints:
-    return np.nan_to_num(np.round(seconds * SECOND), nan=UNDATED, neginf=UNDATED).astype(np.int64)
+    """NaN becomes `UNDATED`."""
+    return np.fmax(np.round(seconds * SECOND), float(UNDATED)).astype(np.int64)
 
 
 def _sorted_parts(
