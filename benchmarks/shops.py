@@ -26,7 +26,9 @@ def requests(client):
 
 
 def lists(request, items):
-    return {item: [entry["item"] for entry in request(item).raise_for_status().json()["items"]] for item in items}
+    return {
+        item: [entry["item"] for entry in request(item).raise_for_status().json()["items"]] for item in items
+    }
 
 
 def spread(lists):

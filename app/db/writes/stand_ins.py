@@ -96,11 +96,17 @@ def find_stand_ins(
 
 
 def _unclaimed(connection: Connection, table: Table, rows: Rows, unmatched: Column) -> list[Stored]:
-    """The imported events of the unmatched rows' users and items, but for those that `rows` has itself."""
+    """The imported events that the unmatched rows could stand for, but for those that `rows` has itself."""
     key, names = key_names(table), table.c.keys()
-    pairs = set(zip(*(rows[name][unmatched].tolist() for name in key[:2]), strict=True))
-    wanted = dict(zip(key[:2], zip(*sorted(pairs), strict=True), strict=True))
-    found = look_up(connection, table, wanted, *names, unique=False)
+    lines = list(zip(*(rows[name][unmatched].tolist() for name in (*key[:2], "time")), strict=True))
+    # An undated line may be stored with any time, and a dated one with none or, if of an order, its own.
+    pairs = {line[:2] for line in lines if line[2] == UNDATED}
+    moments = {(owner, item, UNDATED) for owner, item, _ in lines}
+    moments.update(lines if "order_id" in rows or "quantity" in rows else ())
+    found = []
+    for wanted in (pairs, {moment for moment in moments if moment[:2] not in pairs}):
+        if columns := dict(zip((*key[:2], "time"), zip(*sorted(wanted), strict=True), strict=False)):
+            found += look_up(connection, table, columns, *names, unique=False)
     claimed = set(zip(*(rows[name].tolist() for name in key), strict=True)) if found else set()
     stored = (dict(zip(names, row[1:], strict=True)) for row in found if row[1 : len(key) + 1] not in claimed)
     return [row for row in stored if not row["posted"]]
