@@ -1,5 +1,7 @@
 """What a file may be. Each limit bounds the memory or the time that one import can take."""
 
+from app.errors import Invalid
+
 MB = 1 << 20
 
 FILE_BYTES = 4096 * MB  # after decompression
@@ -12,3 +14,10 @@ LINE_CHARACTERS = 1_000_000
 COLUMNS = 1_000
 GRID_COLUMNS = 20_000
 ROWS = 100_000_000
+
+
+def not_a_table(what: str) -> Invalid:
+    return Invalid(
+        f"this is not a table: {what}. Medley reads CSV and other delimited text, Excel, OpenDocument, "
+        "Parquet, JSON and JSON Lines, plain or in gzip or zip."
+    )

@@ -2,11 +2,14 @@
 
 import io
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from app.errors import MedleyError
 
 Kind = Literal["ratings", "items", "users", "trust", "links"]
 ExportFormat = Literal["csv", "jsonl", "parquet"]
@@ -117,3 +120,11 @@ def as_parameters(message: str) -> str:
 
     values = r"\d+|none|point|comma|day-first|month-first|unix|excel|utf-[\w-]+|cp\d+"
     return re.sub(rf"(?<= )--(?P<no>no-)?(?P<name>[a-z-]+)(?P<value> (?:{values})\b)?", parameter, message)
+
+
+@contextmanager
+def naming_parameters() -> Iterator[None]:
+    try:
+        yield
+    except MedleyError as error:
+        raise type(error)(as_parameters(str(error)), error.field) from error

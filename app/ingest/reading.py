@@ -88,6 +88,7 @@ class Reader:
         summary, rows = self.summary, self.rows
         if isinstance(rows, CatalogueRows):
             setattr(summary, self.kind, len(rows.records))
+            summary.merged, summary.conflicting = rows.merged, rows.conflicting
         elif self.kind != "ratings":
             setattr(summary, "users" if self.kind == "trust" else "items", len(rows.used("first", "second")))
         else:

@@ -14,8 +14,8 @@ from typing import IO, Any
 from app.db.control import uploads
 from app.db.control.jobs import Job, enqueue
 from app.errors import Invalid, MedleyError, TooLarge
-from app.ingest.options import ImportOptions, Kind
-from app.ingest.summary import ImportPreview
+from app.ingest.options import ImportOptions, Kind, as_parameters, naming_parameters
+from app.ingest.summary import ImportPreview, ImportSummary
 from app.records import now
 from app.service import Service
 
@@ -32,6 +32,7 @@ def queue_import(service: Service, kind: Kind, options: ImportOptions, upload: I
         return enqueue(connection, "import", parameters | {"started": started})
 
 
+@naming_parameters()
 def run_import(
     service: Service, parameters: dict[str, Any], progress: Callable[[float, str], None]
 ) -> dict[str, Any]:
@@ -53,21 +54,31 @@ def run_import(
         if uploads.save_file(database, f"rejects/{name}", rejects):
             summary.rejects = f"/import/rejects/{name}"
     uploads.delete_file(database, f"uploads/{name}")
-    return summary.model_dump(mode="json")
+    return _for_requests(summary).model_dump(mode="json")
 
 
 def preview(service: Service, kind: Kind, options: ImportOptions, path: Path) -> ImportPreview:
     """How the start of a file is read, or how far the reading got."""
     from app.ingest.importing import open_reader
 
-    reader = open_reader(service.database, kind, options)
+    with naming_parameters():
+        reader = open_reader(service.database, kind, options)
+    problem = option = None
     try:
         for _ in reader.read(path, _NAME):
             if reader.summary.rows > _PREVIEW_ROWS:
                 break
     except MedleyError as error:
-        return ImportPreview(reading=reader.summary.files[0], problem=str(error), option=error.field)
-    return ImportPreview(reading=reader.summary.files[0])
+        problem, option = as_parameters(str(error)), error.field
+    return ImportPreview(reading=_for_requests(reader.summary).files[0], problem=problem, option=option)
+
+
+def _for_requests(summary: ImportSummary) -> ImportSummary:
+    for file in summary.files:
+        file.notes = list(map(as_parameters, file.notes))
+    for each in summary.reasons:
+        each.reason = as_parameters(each.reason)
+    return summary
 
 
 @contextmanager

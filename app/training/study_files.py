@@ -14,7 +14,7 @@ from app.db.reads.snapshot import Snapshot, read_snapshot
 from app.errors import Invalid
 from app.events import EventRule
 from app.ingest.importing import import_files, open_reader
-from app.ingest.options import ImportOptions, Kind
+from app.ingest.options import ImportOptions, Kind, naming_parameters
 from app.service import Service
 from app.settings import Settings
 from app.training.studies import study_folds, study_stored
@@ -72,6 +72,7 @@ def run_study_file(settings: Settings, path: Path, progress: Progress) -> Report
     return study_files(settings, study, path.parent, progress)
 
 
+@naming_parameters()
 def study_files(settings: Settings, study: FileStudy, folder: Path, progress: Progress) -> Report:
     """Run a study that has a `train` file."""
     progress(0.0, "reading")

@@ -57,15 +57,21 @@ def import_(
         typer.echo(import_all(files, bool(context.obj), as_json))
         return
 
+    from pydantic import ValidationError
+
     from app.cli.import_summary import describe_file, describe_summary
     from app.cli.progress import progress_bar
-    from app.errors import MedleyError
+    from app.errors import Invalid, MedleyError
     from app.ingest.importing import import_files, open_reader
-    from app.ingest.options import ImportOptions
+    from app.ingest.options import ImportOptions, flag
     from app.jobs.imports import kept_rejects
     from app.service import Service
 
-    options = ImportOptions(**context.obj)
+    try:
+        options = ImportOptions(**context.obj)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise Invalid(f"{flag(str(first['loc'][0]))}: {first['msg'].removeprefix('Value error, ')}") from None
     with Service.open() as service, kept_rejects(service) as rejects:
         reader = open_reader(service.database, kind, options, rejects)
         try:

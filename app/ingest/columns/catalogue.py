@@ -9,19 +9,19 @@ import orjson
 from pydantic import ValidationError
 
 from app.attributes import BOOLEANS
-from app.ingest.columns.cells import Convert, attribute_reader, category_reader, texts
+from app.ingest.columns.cells import Convert, attribute_reader, category_reader, prose, texts
 from app.ingest.columns.ids import cause_of, read_ids
 from app.ingest.columns.layout import Layout
 from app.ingest.columns.numbers import Numbers
+from app.ingest.columns.repeats import Record, disagreement, overlaid, with_variant
 from app.ingest.formats.tables import Batch, Table
 from app.ingest.options import ImportOptions
 from app.records import Item, Side, User
 
 RECORDS: dict[Side, type[Item] | type[User]] = {"item": Item, "user": User}
 
+_KEPT_ROWS = 20
 _FLAGS = BOOLEANS | {"1": True, "0": False}
-
-Record = dict[str, Any]
 
 
 class CatalogueRows:
@@ -30,7 +30,10 @@ class CatalogueRows:
     def __init__(self, options: ImportOptions, side: Side) -> None:
         self._options, self.side = options, side
         self.records: dict[str, bytes] = {}  # as JSON, which is a fifth of the size of dictionaries
-        self._latest: list[Record] = []
+        self.merged = self.conflicting = 0  # rows, as the summary counts them
+        self._latest: dict[str, Record] = {}
+        self._in_file: set[str] = set()
+        self._conflict = ""
 
     def check(self, table: Table, layout: Layout) -> Iterator[Batch]:
         """Keep each batch's good rows, and hand it on with its faults."""
@@ -39,6 +42,7 @@ class CatalogueRows:
         def whole(index: int) -> list[Any]:
             return [batch.columns[index] for batch in batches]
 
+        self._in_file, conflicting = set(), self.conflicting
         readers = {
             index: attribute_reader(table, index, name, whole(index), self._options)
             for index, name in layout.attributes.items()
@@ -56,10 +60,16 @@ class CatalogueRows:
             attributes = {name: readers[i](batch.columns[i]) for i, name in layout.attributes.items()}
             self._keep(batch, layout, fields, attributes)
             yield batch
+        if self.conflicting > conflicting:
+            table.notes.append(self._conflict)
+        if layout.has_variants and self.merged:
+            table.notes.append(
+                "A product's variants were joined: stock is summed, and the lowest price stands."
+            )
 
     def latest(self, count: int) -> list[Record]:
         """The first rows of the batch that was checked last."""
-        return self._latest[:count]
+        return list(self._latest.values())[:count]
 
     def _fields(
         self,
@@ -79,9 +89,11 @@ class CatalogueRows:
                 fields[role] = [None if math.isnan(value) else value for value in values.tolist()]
             elif role == "categories":
                 fields[role] = readers[index](batch.columns[index])
+            elif role in ("title", "description"):
+                fields[role] = prose(batch.columns[index], table)
             else:
                 # A cell that cannot be converted stays text, and so is refused with its record.
-                convert = {"hidden": _flag, "attributes": _object}.get(role, str)
+                convert = _flag if role == "hidden" else _object
                 fields[role] = [cell and convert(cell) for cell in texts(batch.columns[index], table)]
         if layout.category_flags:
             flags = zip(*(batch.columns[index].to_pylist() for index in layout.category_flags), strict=True)
@@ -94,7 +106,7 @@ class CatalogueRows:
     def _keep(
         self, batch: Batch, layout: Layout, fields: dict[str, list[Any]], attributes: dict[str, list[Any]]
     ) -> None:
-        self._latest = []
+        self._latest = {}
         refused: dict[tuple[str, int | None], list[int]] = {}
         for row in np.flatnonzero(batch.good).tolist():
             record = {role: cells[row] for role, cells in fields.items() if cells[row] is not None}
@@ -110,18 +122,31 @@ class CatalogueRows:
                 fault = cause_of(error, subject), layout.fields.get(str(role)) if column is None else column
                 refused.setdefault(fault, []).append(row)
                 continue
-            self._latest.append(record)
-            if earlier := self.records.get(record[self.side]):
-                record = _overlaid(orjson.loads(earlier), record)
+            if earlier := self.records.get(id_ := record[self.side]):
+                record = self._joined(
+                    orjson.loads(earlier), record, layout.has_variants and id_ in self._in_file
+                )
+            if layout.has_variants:
+                self._in_file.add(id_)
+            if id_ in self._latest or len(self._latest) < _KEPT_ROWS:
+                self._latest[id_] = record
             # orjson leaves spare room after its output, and a copy drops that.
-            self.records[record[self.side]] = bytes(memoryview(orjson.dumps(record)))
+            self.records[id_] = bytes(memoryview(orjson.dumps(record)))
         for (cause, column), rows in refused.items():
             batch.reject(np.isin(np.arange(len(batch.lines)), rows), cause, column)
 
-
-def _overlaid(earlier: Record, later: Record) -> Record:
-    attributes = earlier.get("attributes", {}) | later.get("attributes", {})
-    return earlier | later | ({"attributes": attributes} if attributes else {})
+    def _joined(self, earlier: Record, later: Record, is_variant: bool) -> Record:
+        if is_variant:
+            self.merged += 1
+            return with_variant(earlier, later)
+        joined = overlaid(earlier, later)
+        if name := disagreement(earlier, later):
+            self.conflicting += 1
+            example = f"{later[self.side]!r} has several values for {name!r}"
+            self._conflict = f"Rows with one id disagree, and the last wins: {example}."
+        elif joined != earlier:
+            self.merged += 1
+        return joined
 
 
 def _flag(cell: str) -> bool | str:

@@ -17,8 +17,8 @@ def filled(table: Table, layout: Layout) -> Table:
     def batches() -> Iterator[Batch]:
         above: dict[int, str] = {}  # the last row of the batch before
         for batch in table.batches():
-            for role, pattern in layout.nothing.items():
-                if (column := layout.fields.get(role)) is not None:
+            for column in range(len(batch.columns)) if layout.nothing else ():
+                if pattern := layout.nothing.get(layout.use_of(column) or ""):
                     _replace(batch, column, _fits(as_text(batch.columns[column]), pattern), "")
             for other, role in layout.stand_ins.items():
                 column = layout.fields[role]

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from app.attributes import CURRENCY
 from app.errors import Invalid
 from app.ingest.formats.tables import Batch, Table, as_text, distinct, matches
+from app.ingest.known.headers import ORDER_ROLES
 from app.ingest.options import ImportOptions
 from models.kernels.arrays import Bools, Floats
 
@@ -24,8 +25,18 @@ def _pattern(mark: str, thousands: str) -> str:
     return rf"^[-+]?({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?$"
 
 
+def _plain(text: pa.Array) -> pa.Array:
+    """Full-width digits and the minus sign as ASCII has them."""
+    if not pc.all(pc.string_is_ascii(text)).as_py():
+        wide = matches(text, r"[\x{ff0b}-\x{ff19}]")
+        text = pc.replace_substring(
+            pc.if_else(wide, pc.utf8_normalize(text, "NFKC"), text), "\N{MINUS SIGN}", "-"
+        )
+    return text
+
+
 def is_number(text: pa.Array) -> Bools:
-    return matches(text, "|".join(_pattern(*marks) for marks in _MARKS.values()))
+    return matches(_plain(text), "|".join(_pattern(*marks) for marks in _MARKS.values()))
 
 
 def without_currency(text: pa.Array, mixed: bool = False) -> pa.Array:
@@ -51,14 +62,15 @@ class Numbers:
         role: str,
         bounds: tuple[float, float] = (-np.inf, np.inf),
         rows: Bools | None = None,
-        is_money: bool = False,
         called: str | None = None,
     ) -> Floats:
         """NaN for an empty cell, and outside `rows`. What is no number within `bounds` is rejected."""
         text = as_text(batch.columns[self._column])
         text, cells = distinct(text if rows is None else pc.if_else(rows, text, ""))
         text = pc.utf8_trim_whitespace(text)
-        if is_money:  # a line's money is in its order's currency, whichever that is
+        if role in ORDER_ROLES:  # accounts write -3 as (3) or 3-
+            text = pc.replace_substring_regex(text, r"^\((.+)\)$|^(.+)-$", r"-\1\2")
+        if is_money := role in ("value", "price"):  # in its order's currency, whichever that is
             text = without_currency(text, mixed=True)
         values, (low, high) = self.parse(text), bounds
         bad = ~np.isfinite(values) & ~matches(text, MISSING if is_money else EMPTY)
@@ -69,7 +81,7 @@ class Numbers:
 
     def parse(self, text: pa.Array) -> Floats:
         """NaN for what is not a number."""
-        text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
+        text = _plain(text)
         fits = {name: matches(text, _pattern(*marks)) for name, marks in _MARKS.items()}
         either = fits["point"] & fits["comma"]
         if self._given and not self._table.typed:

@@ -137,7 +137,7 @@ class PairRows:
         def number(role: str, limit: float, rows: Bools | None = None) -> Floats:
             if role not in fields:
                 return piece.values
-            return numbers[role].read(batch, role, (-limit, limit), rows, is_money=role != "quantity")
+            return numbers[role].read(batch, role, (-limit, limit), rows)
 
         if layout.has_other_events:
             batch.pass_over(is_empty(batch, fields["item"]), "the event is about no item")

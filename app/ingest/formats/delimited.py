@@ -16,12 +16,15 @@ from app.ingest.formats.header import SAMPLE_ROWS, HeaderSearch
 from app.ingest.formats.rows import Rows, table_of
 from app.ingest.formats.tables import Fault, Table, matches
 from app.ingest.formats.text import Text, line_too_long
+from app.ingest.known.sources import SECTION_HEADER, SECTIONS
+from app.ingest.limits import not_a_table
 
 # Where two fit equally well the earlier wins: `1;2;4,5` has a decimal comma, and titles have spaces.
 SEPARATORS = ("\t", "::", ";", "|", ",", " ")
 _UNUSED = "\x1f"  # a separator that text does not hold
 _ARROW_BLOCK = limits.LINE_CHARACTERS // 2  # Arrow refuses a line that spans more than two
 _NUMBERS_BETWEEN_SPACES = re.compile(r" *\d+ +\d+( +-?\d+([.,]\d+)?)+\s*")
+_WORDS = re.compile(r"\W*[^\W\d]+(?:[,;:]? [\w'’-]+){3}")  # noqa: RUF001
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
 
@@ -29,12 +32,30 @@ csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
 def read_delimited(text: Text, search: HeaderSearch) -> Table:
     start = next(text.blocks())[0]
     if start.count("\0") > len(start) // 4:
-        raise Invalid("it is not text, or is UTF-16 without a mark: try --encoding utf-16-le.", "encoding")
-    lines = io.StringIO(start, newline="").readlines()[:SAMPLE_ROWS]
+        encoding = "utf-16-be" if start.startswith("\0") else "utf-16-le"
+        raise Invalid(f"it looks like UTF-16 without its mark. Pass --encoding {encoding}.", "encoding")
+
+    def blocks() -> Iterator[tuple[str, float]]:
+        return _without_sections(text.blocks()) if SECTIONS.match(start) else text.blocks()
+
+    lines = io.StringIO(next(blocks())[0], newline="").readlines()[:SAMPLE_ROWS]
     separator = search.options.separator or _choose_separator(lines, search)
-    table = table_of("delimited text", lambda: _split(text.blocks(), separator), search)
+    table = table_of("delimited text", lambda: _split(blocks(), separator), search)
     table.encoding, table.separator = text.encoding, separator
     return table
+
+
+def _without_sections(blocks: Iterator[tuple[str, float]]) -> Iterator[tuple[str, float]]:
+    """Each row gets the id that stands above it, and keeps its line."""
+    above = ""
+    for block, done in blocks:
+        lines = block.splitlines()
+        for number, line in enumerate(lines):
+            if line.endswith(":"):
+                lines[number], above = "" if above else SECTION_HEADER, line[:-1]
+            elif line:
+                lines[number] = f"{above},{line}"
+        yield "\n".join(lines) + "\n", done
 
 
 def _choose_separator(lines: list[str], search: HeaderSearch) -> str:
@@ -44,13 +65,24 @@ def _choose_separator(lines: list[str], search: HeaderSearch) -> str:
 
     def merit(separator: str) -> tuple[int, float]:
         rows = next(_split([(sample, 1.0)], separator)).cells.to_pylist()
-        recognised, fit = search.merit(rows)
+        recognised, fit = search.merit(rows, by_spaces=separator == " ")
         # Spaces are common inside values, so they separate only where nothing else can.
         return recognised, fit / 2 if separator == " " else fit
 
     merits = {separator: merit(separator) for separator in SEPARATORS if separator in sample}
     best = max(merits, key=merits.__getitem__, default=",")
-    return best if merits.get(best, (0, 0)) > (merit(_UNUSED)[0], 0) else ","
+    recognised, fit = merits.get(best, (0, 0.0))
+    alone = merit(_UNUSED)[0]
+    if not alone and not (recognised and fit >= 0.5) and _is_prose(lines, fit):
+        raise not_a_table("it reads like running text")
+    return best if (recognised, fit) > (alone, 0) else ","
+
+
+def _is_prose(lines: list[str], fit: float) -> bool:
+    """Most of it starts with a run of words, and either ends like sentences or does not line up."""
+    worded = [line.strip() for line in lines if _WORDS.match(line)]
+    ended = sum(line.endswith((".", "!", "?")) for line in worded)
+    return 2 * sum(map(len, worded)) > sum(map(len, lines)) and (fit < 0.8 or 2 * ended > len(worded))
 
 
 def _split(blocks: Iterable[tuple[str, float]], separator: str) -> Iterator[Rows]:
@@ -126,6 +158,8 @@ def _read_irregular(
         reader = _reader(lines_from(offset), separator)
         try:
             for row in reader:
+                if offset + reader.line_num > start + 1:
+                    _refuse_swallowing(lines[start : offset + reader.line_num], separator)
                 rows.append(row)
                 starts.append(start)
                 start = offset + reader.line_num
@@ -145,12 +179,24 @@ def _read_irregular(
     return Rows(cells, first_line + np.array(starts, np.int64), done, faults)
 
 
+def _refuse_swallowing(lines: list[str], separator: str) -> None:
+    """`"Open` in one row and `12"` in a later one make a valid cell, but each of its lines is a whole row."""
+    rows = [line.split(separator) for line in lines if line.strip()]
+    if len(rows) > 1 and len(set(map(len, rows))) == 1 and len(rows[0]) > 1:
+        # Sentences have commas too, so there the lines must also start alike, with an id.
+        starts = {re.sub(r"\d+", "0", row[0]) for row in rows}
+        if separator in "\t|" or (len(starts) == 1 and "0" in starts.pop()):
+            raise csv.Error
+
+
 def _split_loosely(line: str, separator: str) -> list[str] | None:
     """The cells of a line that breaks CSV's rules for quotes, if it has a plain meaning all the same."""
-    if separator in "\t|":
+    if separator in "\t|" and '\\"' not in line:
         return line.split(separator)  # programs that write these seldom quote
-    tidy = re.sub(rf'" +(?={re.escape(separator)}|$)', '"', line)
+    tidy = re.sub(r'\\([\\"])', lambda found: found[1].replace('"', '""'), line)  # as MySQL and Spark escape
+    tidy = re.sub(rf'" +(?={re.escape(separator)}|$)', '"', tidy)
     try:
-        return next(_reader([tidy], separator))
+        cells: list[str] = next(_reader([tidy], separator))
     except csv.Error:
         return None
+    return cells

@@ -4,8 +4,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 TOTAL = r"(?i:(?:(?:grand )?totals?|sum|average):?)"
-NULL = r"(?:\\N|NULL|null)"  # as database dumps write it
-NO_ID = rf"(?:{NULL}|NaN|nan|None|undefined|<NA>|#N/A)"  # what programs write for an id that they lack
+UNCALCULATED = "#UNCALCULATED!"  # stands for a formula without a saved value
+# No value, as database dumps and spreadsheets write it.
+NULL = rf"(?:\\N|NULL|null|#N/A|#REF!|#VALUE!|#NAME\?|{UNCALCULATED})"
+NO_ID = rf"(?:{NULL}|NaN|nan|None|undefined|<NA>)"  # what programs write for an id that they lack
 # How spreadsheets and data frames spoil whole numbers: 123 as 123.0, and 1234567890123 as 1.23457E+12.
 WITH_POINT = r"\d+\.0+"
 ROUNDED = r"\d(?:[.,]\d+)?[eE]\+\d+"

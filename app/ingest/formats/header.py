@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from app.errors import Invalid
-from app.ingest.known.headers import FIELDS, known_names, simplify
+from app.ingest.known.headers import ROLES, known_names, simplify
+from app.ingest.limits import not_a_table
 from app.ingest.options import ImportOptions, Kind
 
 SAMPLE_ROWS = 100
@@ -31,7 +32,7 @@ class HeaderSearch:
     def find(self, rows: list[Row]) -> Start:
         rows = _stripped(rows)
         if not any(map(any, rows)):
-            raise Invalid("it is empty.")
+            raise not_a_table("it is empty")
         if self.options.header is not False and (known := self._known_header(rows)) is not None:
             return Start(known, True, len(rows[known]))
         width = _usual_width(rows)
@@ -45,7 +46,7 @@ class HeaderSearch:
         is_title = [width > 1 and sum(map(bool, row)) <= 1 and not _numbers(row) for row in rows[:first]]
         return Start([*is_title, False].index(False), False, width)
 
-    def merit(self, rows: list[Row]) -> tuple[int, float]:
+    def merit(self, rows: list[Row], by_spaces: bool = False) -> tuple[int, float]:
         """How well a split explains a file: the names it finds, then the share of rows that line up."""
         rows = _stripped(rows)
         if not any(map(any, rows)):
@@ -53,6 +54,9 @@ class HeaderSearch:
         if (known := self._known_header(rows)) is not None:
             share = _fitting_share(rows, known)
             recognised = self._recognised(rows[known]) if share >= 0.5 or len(rows[known]) > 1 else 0
+            # The words of a sentence, or of names between commas, are no header.
+            if by_spaces and (share < 0.5 or re.search("[,;|]", "".join(rows[known]))):
+                return 0, 0.0
             return recognised, share * (len(rows[known]) > 1)
         width = _usual_width(rows)
         filled = [row for row in rows if any(row)]
@@ -65,7 +69,7 @@ class HeaderSearch:
 
     @cached_property
     def _chosen_names(self) -> set[str]:
-        chosen = (self.options.column(role) or "" for role in FIELDS[self.kind])
+        chosen = (self.options.column(role) or "" for role in ROLES[self.kind])
         return {simplify(name) for name in chosen if not name.isdigit()} - {"", "none"}
 
     def _known_header(self, rows: list[Row]) -> int | None:

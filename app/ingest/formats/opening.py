@@ -7,15 +7,17 @@ from pathlib import Path
 
 from app.ingest.formats.delimited import read_delimited
 from app.ingest.formats.header import HeaderSearch
+from app.ingest.formats.nested import unnest
 from app.ingest.formats.structured import read_json, read_parquet
-from app.ingest.formats.tables import Table, not_a_table
+from app.ingest.formats.tables import Table
 from app.ingest.formats.text import Text
 from app.ingest.formats.unpacking import open_file
 from app.ingest.formats.workbook import read_workbook
+from app.ingest.limits import not_a_table
 from app.ingest.options import ImportOptions, Kind
 
 # JSON from the start, or (and then it is refused as such) after a line that does not belong.
-_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[]{["])|.*\n\s*\[?\s*\{\s*"[^"]+"\s*:')
+_JSON_START = re.compile(r'\s*(\{\s*["\'}]|\[\s*[]{["])|.*\n\s*\[?\s*\{\s*"[^"]+"\s*:')
 _MARKUP_START = re.compile(
     r"(?i)\s*(<(!doctype|!--|\?xml|html|head|body|table|div|meta|rss|feed|svg)|\{\\rtf|MIME-Version:|From: <)"
 )
@@ -23,6 +25,12 @@ _MARKUP_START = re.compile(
 
 @contextmanager
 def open_table(path: Path, kind: Kind, options: ImportOptions) -> Iterator[Table]:
+    with _open(path, kind, options) as table:
+        yield unnest(table) if kind == "ratings" else table
+
+
+@contextmanager
+def _open(path: Path, kind: Kind, options: ImportOptions) -> Iterator[Table]:
     search = HeaderSearch(kind, options)
     with open_file(path, kind, options.sheet) as (file, container):
         if container == "parquet":

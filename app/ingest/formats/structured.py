@@ -1,6 +1,9 @@
 """Parquet, JSON and JSON Lines."""
 
+import ast
+import uuid
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from typing import IO, Any
 
@@ -42,17 +45,38 @@ def read_parquet(file: IO[bytes]) -> Table:
             for part in parquet.iter_batches(_BATCH_ROWS, columns=names):
                 lines = np.arange(read, read + len(part)) + 1
                 read += len(part)
-                yield Batch(part.columns, lines, read / metadata.num_rows)
+                yield Batch(list(map(_readable, part.columns)), lines, read / metadata.num_rows)
         except (pa.ArrowException, OSError) as error:
             raise damaged(error) from error
 
     return Table("Parquet", names, batches, typed=True, unit="row")
 
 
+def _readable(column: pa.Array) -> pa.Array:
+    """Bytes as text: UTF-8 if they are that, else a UUID or hexadecimal digits."""
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if isinstance(column, pa.ExtensionArray):
+        column = column.storage
+    is_uuid = column.type == pa.binary(16)
+    if not (is_uuid or "binary" in str(column.type).partition("<")[0]):
+        return column
+    if not is_uuid:
+        with suppress(pa.ArrowInvalid):
+            return column.cast(pa.string())
+    cells = column.to_pylist()
+    return pa.array(
+        [c if c is None else str(uuid.UUID(bytes=c)) if len(c) == 16 else c.hex() for c in cells], pa.string()
+    )
+
+
 def read_json(text: Text) -> Table:
     """One object a line, a list of objects, or an object that holds such a list, as the API's bodies do."""
     lines = text.read(2 * limits.LINE_CHARACTERS).lstrip().split("\n", 2)
-    if any(_is_record(line) for line in lines[:2]) and lines[0].startswith("{") and len(lines[0].strip()) > 1:
+    several = len(lines) > 1 and all(type(_parse(line)) is dict for line in lines[:2])
+    if several or (
+        any(map(_is_record, lines[:2])) and lines[0].startswith("{") and len(lines[0].strip()) > 1
+    ):
         return _table_of_records("JSON Lines", "line", lambda: _json_lines(text), text)
     if text.size > limits.WHOLE_FILE_BYTES:
         raise too_large(limits.WHOLE_FILE_BYTES, "Save it as JSON Lines.")
@@ -66,6 +90,9 @@ def read_json(text: Text) -> Table:
             raise Invalid('it should be a list of objects, one a row: [{"user": ..., "item": ...}, ...].')
         document = lists[0] if lists else [document]
 
+    if not document:
+        return Table("JSON", [], lambda: iter(()), typed=True)
+
     def parts() -> Parts:
         numbered = enumerate(document, 1)
         while part := list(islice(numbered, _BATCH_ROWS)):
@@ -75,6 +102,8 @@ def read_json(text: Text) -> Table:
 
 
 def _lists_of_objects(document: dict[str, Any]) -> list[list[Any]]:
+    if list(document.values()) == [[]]:
+        return [[]]
     return [
         value
         for value in document.values()
@@ -86,6 +115,9 @@ def _parse(line: str) -> Any:
     try:
         return orjson.loads(line)
     except orjson.JSONDecodeError:
+        if line.startswith("{'"):  # as Python prints it, and some public data sets have it
+            with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+                return orjson.loads(orjson.dumps(ast.literal_eval(line)))
         return line
 
 

@@ -10,7 +10,7 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from app.errors import Invalid, TooLarge
+from app.errors import TooLarge
 from models.kernels.arrays import Bools, Ints
 
 # An Arrow array, or for JSON a list, since one key can hold values of several types.
@@ -77,13 +77,6 @@ class Table:
         return repr(self.names[column]) if self.names[column] else f"column {column + 1}"
 
 
-def not_a_table(what: str) -> Invalid:
-    return Invalid(
-        f"this is not a table: {what}. Medley reads CSV and other delimited text, Excel, OpenDocument, "
-        "Parquet, JSON and JSON Lines, plain or in gzip or zip."
-    )
-
-
 def check_width(columns: int, limit: int) -> None:
     if columns > limit:
         raise TooLarge(f"it has {columns:,} columns, and the limit is {limit:,}. Leave some out.")
@@ -95,6 +88,10 @@ def as_text(column: Column) -> pa.Array:
         return pa.array([cell if type(cell) is str else _json_text(cell) for cell in column], pa.string())
     if pa.types.is_nested(column.type):
         return as_text(column.to_pylist(maps_as_pydicts="lossy"))
+    if pa.types.is_decimal(column.type):  # a warehouse's ids are decimals with nine places
+        column = pc.replace_substring_regex(
+            column.cast(pa.string()), r"\.0*$|(\.\d*[1-9])0+$|^(0)E-\d+$", r"\1\2"
+        )
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_nan(column), None, column)  # a data frame's mark for an empty cell
         with suppress(pa.ArrowInvalid):  # a data frame keeps ids as floats once one of them is missing

@@ -1,12 +1,10 @@
 """Bytes to blocks of whole lines."""
 
 import io
-import math
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
-
-import charset_normalizer
 
 from app.errors import Invalid, TooLarge
 from app.ingest import limits
@@ -15,7 +13,9 @@ from app.ingest.formats.unpacking import size_of
 # The first block is small, because it is read several times over to learn what the file is.
 FIRST_BLOCK_CHARACTERS = limits.MB // 16
 BLOCK_CHARACTERS = 4 * limits.MB
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf-8", "utf-16", *(f"cp{page}" for page in (*range(1250, 1258), 932, 949)), "gb18030"]
+# A word that is not ASCII. A lone sign such as £ says nothing of the language.
+_FOREIGN_WORD = re.compile(rb"[a-zA-Z\x80-\xff][\x80-\xff]|[\x80-\xff][a-zA-Z]")
 
 
 class Text:
@@ -58,16 +58,14 @@ def line_too_long() -> TooLarge:
 
 
 def _encoding_of(file: IO[bytes]) -> str:
-    # The candidates differ only outside ASCII, so the sample is the first stretch that has such a byte.
-    while sample := file.read(limits.MB // 16) + file.readline(limits.MB):
-        if not sample.isascii():
-            sample += b" " * (len(sample) % 2)  # a line of UTF-16 ends one byte after its line feed
-            fitting = charset_normalizer.from_bytes(
-                sample, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-            )
-            # Ids and codes are no prose, so what counts is which encoding fits, not how the result reads.
-            first = min((match.encoding for match in fitting), key=_ENCODINGS.index, default="utf_8")
-            return first.replace("_", "-")
+    """Ids and numbers would drown the few words that tell encodings apart, so the sample leaves them out."""
+    while block := file.read(limits.MB // 4) + file.readline(limits.MB):
+        if not block.isascii():
+            import chardet
+
+            words = b" ".join(filter(_FOREIGN_WORD.search, re.split(rb"[,;|\t\n ]", block)))
+            found = chardet.detect(words, include_encodings=_ENCODINGS, empty_input_encoding="cp1252")
+            return (found["encoding"] or "utf-8").lower()
     return "utf-8"
 
 

@@ -1,6 +1,7 @@
 """From a path, standard input or an upload to a plain seekable file, whatever it was packed in."""
 
 import gzip
+import re
 import sys
 import tempfile
 import zipfile
@@ -12,14 +13,14 @@ from typing import IO, Literal
 
 from app.errors import Invalid, TooLarge
 from app.ingest import limits
+from app.ingest.known.sources import ARCHIVE_MEMBERS
+from app.ingest.limits import not_a_table
 from app.ingest.options import Kind
 
 Container = Literal["text", "excel", "parquet"]
 
 STANDARD_INPUT = Path("-")
 
-# The members of the MovieLens archives, so that these import as they are downloaded.
-_USUAL_MEMBERS = {"ratings": {"u.data"}, "items": {"u.item", "movies.dat", "movies.csv"}, "users": {"u.user"}}
 _OTHER_FORMATS = {
     b"BZh91AY": "bzip2",
     b"\xfd7zXZ": "xz",
@@ -27,7 +28,14 @@ _OTHER_FORMATS = {
     b"7z\xbc\xaf": "7-Zip",
     b"%PDF-": "PDF",
     b"SQLite format": "SQLite",
+    b"\x89PNG": "picture",
+    b"\xff\xd8\xff": "picture",
+    b"GIF8": "picture",
 }
+_NO_TEXT = re.compile(rb"[\0\2-\x08\x0e-\x19]")
+_WIDE_TEXT = re.compile(
+    rb"(?s)\xff\xfe|\xfe\xff|(?:[^\0][\0-\6]){4}.*?[\n\r]\0|(?:[\0-\6][^\0]){4}.*?\0[\n\r]"
+)
 
 
 @contextmanager
@@ -95,7 +103,13 @@ def _check_size(size: int, packed_size: int) -> None:
 
 
 def _is_workbook(archive: zipfile.ZipFile) -> bool:
-    return any(name.startswith("xl/") or name == "content.xml" for name in archive.namelist())
+    names = archive.namelist()
+    is_open_document = "content.xml" in names and "mimetype" in names
+    if {"word/document.xml", "ppt/presentation.xml"} & set(names) or (
+        is_open_document and b"spreadsheet" not in archive.open("mimetype").read(100)
+    ):
+        raise not_a_table("it is a text document or a presentation")
+    return any(name.startswith("xl/") or name == "content.xml" for name in names)
 
 
 def _choose_member(archive: zipfile.ZipFile, kind: Kind, wanted: str | None) -> zipfile.ZipInfo:
@@ -107,7 +121,7 @@ def _choose_member(archive: zipfile.ZipFile, kind: Kind, wanted: str | None) -> 
     if wanted:
         fitting = [path for path in members if wanted in (path.name, str(path))]
     else:
-        usual = _USUAL_MEMBERS.get(kind, set())
+        usual = ARCHIVE_MEMBERS.get(kind, set())
         fitting = [path for path in members if path.stem == kind or path.name in usual] or list(members)
     if len(fitting) != 1:
         names = ", ".join(str(path) for path in list(members)[:20])
@@ -126,5 +140,8 @@ def _container(file: IO[bytes]) -> Container:
         return "excel"
     for mark, name in _OTHER_FORMATS.items():
         if _starts_with(file, mark):
-            raise Invalid(f"it is a {name} file. Give CSV, Excel, Parquet or JSON: plain, gzip or zip.")
+            raise not_a_table(f"it is a {name} file")
+    start = file.read(4096)
+    if len(_NO_TEXT.findall(start)) > max(len(start) // 50, 2) and not _WIDE_TEXT.match(start):
+        raise not_a_table("it is no text, nor another known format")
     return "text"

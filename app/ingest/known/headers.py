@@ -167,6 +167,9 @@ STOCK_ATTRIBUTE = re.compile("(?i)stock|qty|quantity|inventory|available|on_hand
 # Each variant or picture has its own, and the product shows the first.
 PICTURE_ATTRIBUTE = re.compile("(?i)image|picture|photo|url|link")
 
+# The keys under which JSON and Parquet list the lines of an order.
+NESTED_LINES = _spellings("items lineitems lines orderlines orderitems products")
+
 # RecBole ends a header with its type.
 TYPE_SUFFIX = re.compile(r":(token|float)(_seq)?$")
 

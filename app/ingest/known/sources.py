@@ -16,6 +16,7 @@ class Source(NamedTuple):
     # What it writes in a field for no value.
     nothing: Mapping[str, str] = {}
     has_other_events: bool = False  # such as page views, which name no item
+    has_money: bool = True  # or else its `value` is a strength
     note: str = ""
 
 
@@ -29,6 +30,11 @@ SOURCES = {
         "items",
         "urlhandle|variant(sku|price|grams)|option1name|Body \\(HTML\\)",
         {"item": "handle urlhandle", "description": "description body", "categories": "productcategory type"},
+    ),
+    "Shopify's orders as JSON": Source(
+        "ratings",
+        "customer\\.id",
+        {"user": "customerid email", "item": "sku productid title", "timestamp": "createdat"},
     ),
     "WooCommerce's orders": Source(
         "ratings",
@@ -54,6 +60,7 @@ SOURCES = {
         nothing=dict.fromkeys(("user", "item", "order"), "(not set)"),
         has_other_events=True,
     ),
+    "Gorse's feedback": Source("ratings", "feedbacktype", has_money=False),
     "Gorse's items": Source("items", "ishidden", {"description": "description comment"}),
     "RecBole's items": Source("items", ".+:token_seq", {"categories": "categories class"}),
     "Amazon Personalize's items": Source("items", "categoryl1", {"categories": "categoryl1"}),
@@ -79,6 +86,9 @@ HEADERLESS = {
 }
 # What their cells must look like.
 HEADERLESS_CELLS = {"gender": "^[MF]$", "age": r"^\d+$"} | dict.fromkeys(GENRES.split(), "^[01]$")
+# The Netflix Prize gives a film's id on a line of its own, and below it the rows that lack it.
+SECTIONS = re.compile(r"\d+:\r?\n\d+,\d,\d{4}-")
+SECTION_HEADER = "item,user,rating,date"
 # The members of the MovieLens archives, so that these import as they are downloaded.
 ARCHIVE_MEMBERS = {
     "ratings": {"u.data"},

@@ -16,7 +16,8 @@ def match_headers(columns: Columns) -> None:
     handles = [i for i in range(len(columns.table.names)) if columns.name(i) in _HANDLES]
     if kind in ("items", "users") and not columns.has_choices:
         _refuse_feedback(columns)
-    _follow_source(columns, source_of(kind, columns.table.names))
+    source = source_of(kind, columns.table.names)
+    _follow_source(columns, source)
     doubts = []
     for role in filter(columns.is_open, ROLES[kind]):
         found = columns.best(RANKS[kind][role])
@@ -29,6 +30,8 @@ def match_headers(columns: Columns) -> None:
         raise doubts[0]
     if kind == "ratings":
         complete_feedback(columns)
+        if not source.has_money and not columns.options.value_column:
+            layout.fields.pop("value", None)
     for role in ROLES[kind]:
         if role in ID_FIELDS and role not in layout.fields and (kind, role) != ("ratings", "user"):
             raise columns.missing(role)
@@ -73,7 +76,8 @@ def _refuse_feedback(columns: Columns) -> None:
     sample, partner = columns.sample, (found[other] or found["order"])
     if not partner:
         return
-    described = any(columns.best(RANKS["items"][role]) for role in ("title", "description", "categories"))
+    texts = (columns.best(RANKS["items"][role]) for role in ("title", "description", "categories"))
+    described = any(column not in found["item"] for each in texts for column in each)
     happened = any(found[role] for role in ("rating", "timestamp", "event", "order", "quantity"))
     is_bare = len(columns.free()) <= sum(map(bool, found.values())) + 1 and not described
     is_order = bool(found["order"] and found["quantity"])

@@ -34,8 +34,8 @@ def match_positions(columns: Columns) -> None:
             _refuse_feedback(columns, filled)
     for column in filled:
         roles = [role for role in _BY_CONTENT[_content(columns, column)] if role in FIELDS[kind]]
-        if role := next(filter(columns.is_open, roles), None):
-            layout.fields[role] = column
+        if open_role := next(filter(columns.is_open, roles), None):
+            layout.fields[open_role] = column
         elif not columns.has_choices or not all(map(columns.options.column, roles)):
             raise unnamed_column(column, kind)
 

@@ -24,4 +24,4 @@ def find_layout(columns: Columns) -> None:
     elif unread := [table.label(column) for column in columns.free() if not columns.sample.empty[column]]:
         table.notes.append(f"Not read: {', '.join(unread)}.")
         if columns.is_open("rating") and not fields.keys() & {*ORDER_ROLES, "event"}:
-            table.notes.append("Every row is an event. --rating-column names a column of ratings.")
+            table.notes.append("Every row is an event. The option --rating-column names a column of ratings.")

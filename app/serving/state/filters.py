@@ -34,7 +34,7 @@ def matching(catalogue: Catalogue, name: str, condition: Condition) -> Bools:
 def named_items(catalogue: Catalogue, ids: Sequence[str]) -> Ints:
     """The columns of these items, or -1. `a,b` names two, unless an item is called that."""
     columns = catalogue.find(ids)
-    joined = [ids[place] for place in np.flatnonzero(columns < 0) if "," in ids[place]]
+    joined = [ids[place] for place in np.flatnonzero(columns < 0).tolist() if "," in ids[place]]
     parts = [part.strip() for each in joined for part in each.split(",")]
     return np.concatenate([columns, catalogue.find(parts)]) if parts else columns
 
@@ -85,11 +85,8 @@ def _mark_equal(name: str, values: Sequence[Value], loose: list[str], facts: Fac
         found.append(written.keys[np.isin(written.numbers, np.array(given, np.float64))])
     found += [stored.keys[(stored.numbers > 0) == flag] for flag in flags]
     found += [facts.about(name, value).keys for value in spellings if isinstance(value, str)]
-    for meant in {
-        *flags,
-        *(bool(n) for n in numbers if n in (0, 1)),
-        *(text.strip().casefold() for text in loose),
-    }:
+    meanings: set[str | bool] = {*flags, *(bool(n) for n in numbers if n in (0, 1))}
+    for meant in meanings | {text.strip().casefold() for text in loose}:
         found += [facts.about(name, meant).keys, facts.meaning(name, meant).keys]
     for keys in found:
         by_key[keys] = True

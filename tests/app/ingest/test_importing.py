@@ -99,8 +99,9 @@ def test_a_dry_run_stores_nothing(service, store):
 def test_a_feed_changes_only_what_it_holds(service, store):
     store("sku,title,price,stock\n1,Pen,2,5\n2,Ink,3,5\n", kind="items")
     feed = "sku,title,stock\n1,,9\n1,,0\n2,,5\n"
-    assert counts(store(feed, kind="items")) == (0, 1, 2, 0)
-    assert counts(store(feed, kind="items")) == (0, 0, 3, 0)
+    summary = store(feed, kind="items")
+    assert (*counts(summary), summary.conflicting) == (0, 1, 1, 0, 1)
+    assert counts(store(feed, kind="items")) == (0, 0, 2, 0)
     assert stored(service, "items")[0] == {
         "item": "1",
         "title": "Pen",

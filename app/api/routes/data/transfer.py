@@ -15,6 +15,7 @@ from app.api.http.routing import create_router
 from app.api.routes.admin.jobs import JobReply
 from app.api.routes.dependencies import ServiceDep
 from app.errors import Invalid
+from app.ingest.limits import not_a_table
 from app.ingest.options import ExportFormat, ImportOptions, Kind
 from app.ingest.summary import ImportPreview
 from app.jobs import imports
@@ -79,13 +80,14 @@ def export_file(
 
 @asynccontextmanager
 async def _spooled(request: Request) -> AsyncIterator[IO[bytes]]:
-    advice = "Send the file itself as the body, as curl's --data-binary @FILE does."
     if request.headers.get("content-type", "").startswith("multipart/"):
-        raise Invalid(f"The body is a form. {advice}")
+        raise Invalid(
+            "The body is a form. Send the file itself as the body, as curl's --data-binary @FILE does."
+        )
     with tempfile.NamedTemporaryFile() as upload:
         async for piece in request.stream():
             await run_in_threadpool(upload.write, piece)
         if not upload.tell():
-            raise Invalid(f"The body is empty. {advice}")
+            raise not_a_table("the body is empty")
         upload.flush()
         yield upload

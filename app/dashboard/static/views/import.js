@@ -6,7 +6,7 @@ import { button, field, goTo, muted, problem, region, row, select } from "../wid
 
 // Each kind's name, the fields that need a column, and those that may have one.
 const KINDS = {
-  ratings: ["Ratings or events", ["user", "item"], ["rating", "timestamp", "event"]],
+  ratings: ["Ratings or events", ["user", "item"], ["rating", "timestamp", "event", "order", "quantity", "value", "price"]],
   items: ["Items", ["item"], ["title", "description", "categories"]],
   users: ["Users", ["user"], []],
   trust: ["Trust between users", ["source", "target"], ["weight"]],
@@ -36,10 +36,10 @@ async function sample(file) {
   return start.includes(0) || !start.includes(10) ? file : file.slice(0, start.lastIndexOf(10) + 1);
 }
 
-/** A problem names the option that settles it as the command spells it. Here that is a marked control. */
+/** A problem names the option that settles it as a parameter. Here that is a marked control. */
 function inOwnWords({ problem: message, option }, file) {
   const named = message.replace(/^the upload/, () => file.name);
-  return option ? named.replace(/ Pass --.*$/, " Settle it in the marked field below.") : named;
+  return option ? named.replace(/ Pass \w+=.*$/, " Settle it in the marked field below.") : named;
 }
 
 function optionControls(kind, { reading, option }, options, changed) {
@@ -89,11 +89,15 @@ function outcome(job, alert, changed) {
     return card("Importing", null, progress(job), row(cancel));
   }
   if (job.status !== "succeeded") return problem(job.error ?? "The import was cancelled. Nothing was stored.");
-  const { added, replaced, unchanged, skipped, reasons, rejects } = job.result;
+  const { added, replaced, unchanged, skipped, merged, conflicting, outdated, erased, reasons, rejects } = job.result;
+  const rare = Object.entries({ Merged: merged, Conflicting: conflicting, Outdated: outdated, Erased: erased }).filter(([, rows]) => rows);
+  const counts = [...Object.entries({ Added: added, Replaced: replaced, Unchanged: unchanged, Skipped: skipped }), ...rare];
+  const events = (job.result.event_names ?? []).map(({ name, rows, counts_as: meaning }) => [clipped(name), count(rows), wrapped(meaning)]);
   const why = reasons.map(({ reason, rows, first }) => [wrapped(reason), count(rows), first]);
   return [
     element("h2", { role: "status" }, "Imported"),
-    tiles(Object.entries({ Added: added, Replaced: replaced, Unchanged: unchanged, Skipped: skipped }).map(([name, rows]) => [name, count(rows)])),
+    tiles(counts.map(([name, rows]) => [name, count(rows)])),
+    events.length > 0 && card("Events", null, textTable(["Name", "Rows", "Each counts as"], events)),
     skipped > 0 && card("Skipped rows", null, textTable(["Reason", "Rows", "First at"], why)),
     row(
       goTo("See the overview", "overview"),

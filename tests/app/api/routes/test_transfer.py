@@ -49,6 +49,7 @@ def test_a_bad_row_fails_the_job_and_a_dry_run_stores_nothing(client, service):
     job = imported(client, service, FILE)
     assert job["status"] == "failed"
     assert "line 3" in job["error"]
+    assert "pass skip_bad_rows=true" in job["error"]
     assert imported(client, service, FILE, dry_run=True, skip_bad_rows=True)["result"]["ratings"] == 1
     assert client.get("/export/ratings?format=jsonl").text == ""
 
@@ -57,6 +58,7 @@ def test_a_preview_shows_enough_to_settle_a_doubt(client):
     content = "customer,sku,product_id\nann,A-1,7\n"
     preview = client.post("/import/ratings/preview", content=content).json()
     assert preview["option"] == "item_column"
+    assert preview["problem"].endswith("Choose with item_column.")
     assert [(each["field"], each["examples"]) for each in preview["reading"]["columns"]] == [
         ("user", ["ann"]),
         (None, ["A-1"]),

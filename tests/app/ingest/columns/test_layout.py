@@ -122,6 +122,9 @@ def test_edges(read):
         (["9", "100", "n/a"], [9, 100, None]),
         (["1.234,5", "1 000", "2.500"], [1234.5, 1000, 2500]),
         (["$1,234.50", "-$3"], [1234.5, -3]),
+        (["\uff19\uff0e\uff15", "3"], [9.5, 3]),
+        (["9.00 EUR", "100.50 EUR"], [9, 100.5]),
+        (["9 EUR", "9 USD"], ["9 EUR", "9 USD"]),
         (["38", "40", "XL"], [38, 40, "XL"]),
         (["01234", "85711"], ["01234", "85711"]),
         (["TRUE", "no", ""], [True, False, None]),
@@ -162,3 +165,15 @@ def test_items_from_json_keep_their_types(read):
 def test_a_bad_field_names_its_line(check, field):
     with pytest.raises(Invalid, match=f"line 3: the {field}"):
         check(f"item,{field}\n1,\n2,maybe\n", "items")
+
+
+@pytest.mark.parametrize("content", ["film,u1,u2,u1\nNorth,5,3,1\n", "user,a,b\nu1,5,3\nu1,1,\n"])
+def test_a_grid_names_each_row_and_column_once(read, content):
+    with pytest.raises(Invalid, match="named 'u1'"):
+        read(content, grid=True)
+
+
+@pytest.mark.parametrize(("corner", "column"), [("", "1"), ("Streifen", "Streifen")])
+def test_an_option_turns_a_grid_around(read, corner, column):
+    rows = read(f"{corner},ann,bob\nUp,5,\n", grid=True, item_column=column)
+    assert rows == [{"user": "ann", "item": "Up", "rating": 5}]

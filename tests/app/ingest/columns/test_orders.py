@@ -57,6 +57,7 @@ def test_an_attribution_that_cannot_be_stored_does_not_cost_the_row(read):
         ("order,user,sku,qty,total\n1,7,a,2,6\n1,7,b,1,4", [6, 4]),
         ("order,user,sku,qty,total\n1,7,a,2,10\n1,7,b,1,10", [None, None]),
         ("order;user;sku;qty;price\n1;7;a;2;1.234,50 €\n1;7;b;1;n/a", [2469, None]),
+        ("order,user,sku,qty,price\n1,7,a,(2),$3\n1,7,b,1-,4", [-6, -4]),
         ("user,sku,event,price\n7,a,view,3\n7,b,view,4", [None, None]),
     ],
 )
