@@ -39,6 +39,8 @@ peers:
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install -r benchmarks/peers/requirements.txt
 	.venv-peers/bin/pip install "setuptools<80"
+	$(PYTHON) -m venv .venv-peers/rectools
+	.venv-peers/rectools/bin/pip install -r benchmarks/peers/requirements-rectools.txt
 
 .venv/.installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv

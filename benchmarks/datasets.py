@@ -88,6 +88,15 @@ def load(name):
     return Rows(*columns, table["time"].to_numpy(np.float64), user_ids, item_ids)
 
 
+def from_the_end(rows):
+    """For each row, how many of its user's come after it in time. A fixed hash breaks ties."""
+    ties = (rows.user_ids[rows.users] * 7919 + rows.item_ids[rows.items]) * 104729 % 1009
+    order, counts = np.lexsort((ties, rows.times, rows.users)), np.bincount(rows.users)
+    later = np.empty(len(order), np.int64)
+    later[order] = np.repeat(np.cumsum(counts), counts) - 1 - np.arange(len(order))
+    return later
+
+
 def hold_out(name, how):
     """Training and held-out rows: every `tenth` or `fifth`, the last 10% in `time`, or users' `latest` 20%.
 
@@ -101,12 +110,7 @@ def hold_out(name, how):
     if how == "time":
         return rows.cut(np.argsort(np.argsort(rows.times, kind="stable")) >= int(0.9 * len(place)))
     if how == "latest":
-        ties = (rows.user_ids[rows.users] * 7919 + rows.item_ids[rows.items]) * 104729 % 1009
-        order = np.lexsort((ties, rows.times, rows.users))
-        counts = np.bincount(rows.users)
-        held = np.empty(len(place), bool)
-        held[order] = place >= np.repeat(np.cumsum(counts) - counts // 5, counts)
-        return rows.cut(held)
+        return rows.cut(from_the_end(rows) < np.bincount(rows.users)[rows.users] // 5)
     return rows.cut(place * 5 // len(place) == int(how[1]) - 1)
 
 

@@ -11,18 +11,22 @@ from multiprocessing import get_context
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-PEERS_PYTHON = Path(os.environ.get("MEDLEY_PEERS", ROOT / ".venv-peers")) / "bin" / "python"
+PEERS = Path(os.environ.get("MEDLEY_PEERS", ROOT / ".venv-peers"))
 
 
 class Peer:
     """A process in the peers' environment. `call("factors.fit", rows)` runs `fit` of peers/factors.py."""
 
+    def __init__(self, environment=""):
+        """A library whose requirements clash with the others' has an environment inside theirs."""
+        self._python = PEERS / environment / "bin" / "python"
+
     def __enter__(self):
-        if not PEERS_PYTHON.exists():
+        if not self._python.exists():
             sys.exit(
                 "The peers are not installed. Run `make peers`, or set MEDLEY_PEERS to their environment."
             )
-        command = [PEERS_PYTHON, "-m", "benchmarks.peers"]
+        command = [self._python, "-m", "benchmarks.peers"]
         self._process = subprocess.Popen(command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         return self
 

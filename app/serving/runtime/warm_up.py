@@ -14,9 +14,14 @@ from app.serving.lists.together import together
 from app.serving.options import ItemQuery, PredictOptions
 from app.serving.predictions import Predictor
 from app.serving.state.serving_state import ServingState
+from models.content.vectors import Content, ItemVectors
 from models.data.aggregate import aggregate
 from models.data.interactions import Interactions
+from models.data.profiles import Profiles
 from models.data.spec import FeedbackSpec
+from models.hybrid import Hybrid
+from models.kernels.arrays import Sparse
+from models.pipeline.new_items import NewItems
 from models.pipeline.query import Users
 from models.pipeline.scorers import RankingBlend, RatingBlend
 from models.pipeline.top import top_items
@@ -58,6 +63,7 @@ def warm_up(live: ServingState) -> None:
     loaded.version.validation.metrics(live.blends)
     with suppress(Invalid):  # a default filter that no item can meet is for requests to report
         Lister.personal(live, ListOptions(n=2, diversity=0.5)).answer([None], Users(trained, trained))
+    _warm_up_new_items(hybrid, loaded.version.content, trained)
     # numba's tables stay for good, and each full collection would hold requests up to scan them.
     gc.freeze()
 
@@ -69,3 +75,13 @@ def _warm_up_item_pages(live: ServingState, related: Related) -> None:
     for column in listed[[counts.argmax(), counts.argmin()]].tolist() if len(listed) else ():
         for make_list in (similar_items, together):
             make_list(live, live.catalogue.record(column).id, ItemQuery())
+
+
+def _warm_up_new_items(hybrid: Hybrid, content: Content, user: Profiles) -> None:
+    """The version may have none yet, so this makes one up."""
+    if content.n_terms:
+        columns, one_term = np.array([hybrid.n_items]), Sparse.of(np.arange(2), np.zeros(1, int), np.ones(1))
+        newer, listed = ItemVectors(columns, one_term), np.ones(hybrid.n_items + 1, np.bool_)
+        content.similar(0, newer)
+        if new := NewItems.of(hybrid, newer, listed):
+            new.place(user, np.zeros((1, len(listed)), np.float32))
