@@ -10,6 +10,7 @@ from app.db.core.statement import Statement
 
 T = TypeVar("T")
 
+# Of processor time: a read that was merely kept waiting would only be slower in a thread.
 _SECONDS_PER_USER = 0.001
 _STEPS_BETWEEN_CHECKS = 10_000  # of SQLite's virtual machine: about 0.2 ms
 
@@ -38,10 +39,10 @@ class _Sqlite:
         driver: Any = self._connection.connection.driver_connection
         self._connection.detach()
         driver.execute("PRAGMA busy_timeout = 0")
-        driver.set_progress_handler(lambda: time.perf_counter() > self._deadline, _STEPS_BETWEEN_CHECKS)
+        driver.set_progress_handler(lambda: time.thread_time() > self._deadline, _STEPS_BETWEEN_CHECKS)
 
     async def run(self, statement: Statement[T], users: int) -> T:
-        self._deadline = time.perf_counter() + users * _SECONDS_PER_USER
+        self._deadline = time.thread_time() + users * _SECONDS_PER_USER
         try:
             return statement.run(self._connection)
         except sqlite3.Error as error:
