@@ -13,11 +13,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from starlette.types import Receive, Scope, Send
 
 from app.api.http.metrics import count_answers
-from app.api.http.routing import Route, create_router
-
-# A shop sends the same few queries again and again.
-_QUERIES_KEPT = 256
-_JSON = "application/json"
+from app.api.http.routing import QUERIES_KEPT, Route, create_router
 
 
 class DirectRoute(Route):
@@ -29,30 +25,43 @@ class DirectRoute(Route):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        if self.dependant.dependencies:
+        self.is_direct = not self.dependant.dependencies
+        if not self.is_direct:
             return
-        in_query = {
-            field.name: lru_cache(_QUERIES_KEPT)(_query_reader(field.field_info.annotation))
+        self._in_query = {
+            field.name: lru_cache(QUERIES_KEPT)(_query_reader(field.field_info.annotation))
             for field in self.dependant.query_params
         }
-        in_body = [field.name for field in self.dependant.body_params]
-        in_path = {
-            field.name: TypeAdapter(field.field_info.rebuild_annotation()).validate_python
+        self._in_body = [field.name for field in self.dependant.body_params]
+        self._in_path = {
+            field.name: TypeAdapter(field.field_info.rebuild_annotation()).validator.validate_python
             for field in self.dependant.path_params
         }
+        self.app = self._answer
 
-        async def app(scope: Scope, receive: Receive, send: Send) -> None:
-            request, given = Request(scope, receive), {}
-            for name, read in in_query.items():
-                given[name] = _validated(read, scope["query_string"], "query")
-            for name in in_body:
-                given[name] = await self.read_body(request)
-            for name, validate in in_path.items():
-                given[name] = _validated(validate, scope["path_params"][name], "path", name)
-            response = await self.endpoint(request=request, **given)
-            await response(scope, receive, send)
+    async def respond(self, scope: Scope, receive: Receive) -> Response:
+        request, given = Request(scope, receive), {}
+        for name, read in self._in_query.items():
+            given[name] = _validated(read, scope["query_string"], "query")
+        for name in self._in_body:
+            given[name] = await self.read_body(request)
+        for name, validate in self._in_path.items():
+            given[name] = _validated(validate, scope["path_params"][name], "path", name)
+        response: Response = await self.endpoint(request=request, **given)
+        return response
 
-        self.app = app
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await (await self.respond(scope, receive))(scope, receive, send)
+
+
+class JsonText(Response):
+    """JSON that is already written. Starlette would work its two headers out anew."""
+
+    status_code, background = 200, None
+
+    def __init__(self, body: bytes) -> None:
+        self.body = body
+        self.raw_headers = [(b"content-length", b"%d" % len(body)), (b"content-type", b"application/json")]
 
 
 def create_direct_router(tag: str) -> APIRouter:
@@ -64,7 +73,7 @@ def create_direct_router(tag: str) -> APIRouter:
 def answered(answer: Mapping[str, Any]) -> Response:
     """Serving builds its replies as the typed dictionaries that the routes declare, so they need no check."""
     count_answers(answer["source"])
-    return Response(orjson.dumps(answer), media_type=_JSON)
+    return JsonText(orjson.dumps(answer))
 
 
 async def all_answered(name: str, slices: AsyncIterator[Sequence[Mapping[str, Any]]]) -> Response:
@@ -74,7 +83,7 @@ async def all_answered(name: str, slices: AsyncIterator[Sequence[Mapping[str, An
         for source, count in Counter(answer["source"] for answer in answers).items():
             count_answers(source, count)
         written += [orjson.Fragment(orjson.dumps(answer)) for answer in answers]
-    return Response(orjson.dumps({name: written}), media_type=_JSON)
+    return JsonText(orjson.dumps({name: written}))
 
 
 def _query_reader(model: Any) -> Callable[[bytes], BaseModel]:

@@ -1,7 +1,7 @@
 """The router that every resource uses, and the checks that a request passes before its route runs."""
 
 from collections.abc import Callable, Coroutine
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, get_args, get_origin
 from urllib.parse import unquote_plus
 
@@ -16,6 +16,9 @@ from app.api.http.access import Access, access_to, header
 from app.api.http.bodies import CheckedRequest, read_body
 from app.errors import Invalid, TooLarge
 from app.settings import ENV_PREFIX
+
+# A shop sends the same few queries again and again.
+QUERIES_KEPT = 256
 
 _METHODS_WITH_BODY = frozenset({"POST", "PUT", "PATCH"})
 _UPLOADS = "/import/"
@@ -63,20 +66,29 @@ class Route(APIRoute):
     def handle(self, scope: Scope, receive: Receive, send: Send) -> Coroutine[Any, Any, None]:
         # The router also hands over a request that matched in path alone, for the 405.
         if scope["method"] == self.method or (scope["method"], self.method) == ("HEAD", "GET"):
-            state = scope["app"].state
-            state["authenticator"].admit(scope, self.access)
-            if scope["query_string"]:
-                self._check_names(scope["query_string"].decode("latin-1"))
-            if self.method in _METHODS_WITH_BODY:
-                setting = "max_upload_size" if self.path.startswith(_UPLOADS) else "max_body_size"
-                receive = _limit_body(scope, receive, getattr(state.settings, setting), setting)
+            receive = self.admit(scope, receive)
         return super().handle(scope, receive, send)
 
-    def _check_names(self, query: str) -> None:
+    def admit(self, scope: Scope, receive: Receive) -> Receive:
+        """Raises if a check fails, and else gives the way to read the body."""
+        state = scope["app"].state
+        state["authenticator"].admit(scope, self.access)
+        if scope["query_string"]:
+            self._check_names_once(scope["query_string"])
+        if self.method not in _METHODS_WITH_BODY:
+            return receive
+        setting = "max_upload_size" if self.path.startswith(_UPLOADS) else "max_body_size"
+        return _limit_body(scope, receive, getattr(state["settings"], setting), setting)
+
+    @cached_property
+    def _check_names_once(self) -> Callable[[bytes], None]:
+        return lru_cache(QUERIES_KEPT)(self._check_names)
+
+    def _check_names(self, query: bytes) -> None:
         # FastAPI would ignore an unknown name, and keep the last of a repeated one. A misspelt filter would
         # then match everything.
         values: dict[str, str] = {}
-        for pair in filter(None, query.split("&")):
+        for pair in filter(None, query.decode("latin-1").split("&")):
             name, _, value = pair.partition("=")
             if name not in self.may_repeat and (name := unquote_plus(name)) not in self.may_repeat:
                 known = ", ".join(sorted(self.may_repeat)) or "none"

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 from pydantic import Field
 
-from app.api.http.fast_route import create_direct_router
+from app.api.http.fast_route import JsonText, create_direct_router
 from app.api.routes.dependencies import ServiceDep, get_service
 from app.api.routes.parameters import PAGE_SIZE, Batch, Cursor, Limit
 from app.db.reads.listing import FeedbackPage, Kind, page_feedback
@@ -32,7 +32,7 @@ async def add_ratings(request: Request, batch: FeedbackBatch) -> Response:
     first mention. Of a user's ratings of one item the latest is kept.
     """
     counts = await get_service(request).database.group_commit.submit(write_requests, batch.ratings)
-    return Response(counts.model_dump_json(), media_type="application/json")
+    return JsonText(counts.model_dump_json().encode())
 
 
 @router.get("/ratings")

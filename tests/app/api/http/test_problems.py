@@ -54,7 +54,7 @@ def test_a_body_that_is_not_json_says_so(client):
 def test_an_unknown_parameter_is_refused_with_the_known_ones(client):
     problem = problem_of(client.delete("/ratings?user_id=5&item=9"), 422)
     assert problem.field == "user_id"
-    assert "item, user" in problem.detail
+    assert "item, order, user" in problem.detail
     assert problem_of(client.get("/ratings?flag"), 422).field == "flag"
     assert client.get("/ratings?%75ser=5&").status_code == 200
 
