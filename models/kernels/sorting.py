@@ -5,28 +5,41 @@ import numpy as np
 from models.kernels.arrays import Floats, Ints
 from models.kernels.parallel import kernel
 
+# Moves per key, past which the keys are too bunched for buckets to help.
+_MOST_MOVES = 4
+
 
 @kernel
 def stable_order(keys: Floats) -> Ints:
-    """A stable `argsort` that merges the runs which already rise, as rows from an index mostly do."""
-    size = len(keys)
-    order, spare, ends = np.arange(size), np.empty(size, np.int64), np.empty(size + 1, np.int64)
-    runs = 0
-    for k in range(1, size + 1):
-        ends[runs] = k
-        runs += k == size or keys[k] < keys[k - 1]
-    while runs > 1:
-        start = 0
-        for run in range(0, runs, 2):
-            middle, stop = ends[run], ends[min(run + 1, runs - 1)]
-            left, right, out = start, middle, start
-            while left < middle and right < stop:
-                # Without a branch, which would be mispredicted half of the time.
-                swap = keys[order[right]] < keys[order[left]]
-                spare[out] = order[left + swap * (right - left)]
-                left, right, out = left + 1 - swap, right + swap, out + 1
-            for k in range(left if left < middle else right, middle if left < middle else stop):
-                spare[out], out = order[k], out + 1
-            ends[run // 2] = start = stop
-        order, spare, runs = spare, order, (runs + 1) // 2
+    """A stable `argsort`, in linear time for keys that already rise or are spread out. They hold no NaN."""
+    size, low, high, rising = len(keys), np.inf, -np.inf, True
+    for k in range(size):
+        rising &= k == 0 or keys[k - 1] <= keys[k]
+        if np.isfinite(keys[k]):
+            low, high = min(low, keys[k]), max(high, keys[k])
+    order = np.arange(size)
+    if rising:
+        return order
+
+    # Deal the keys into as many buckets, in order.
+    scale = (size - 1) / (high - low) if high > low else 0.0
+    buckets, starts = np.empty(size, np.int64), np.zeros(size + 1, np.int64)
+    for k in range(size):
+        buckets[k] = int((min(max(keys[k], low), high) - low) * scale) if scale else 0
+        starts[buckets[k] + 1] += 1
+    starts = np.cumsum(starts)
+    for k in range(size):
+        order[starts[buckets[k]]] = k
+        starts[buckets[k]] += 1
+
+    moves = 0
+    for k in range(1, size):
+        moved, place = order[k], k
+        while place and keys[order[place - 1]] > keys[moved]:
+            order[place] = order[place - 1]
+            place -= 1
+        order[place] = moved
+        moves += k - place
+        if moves > _MOST_MOVES * size:
+            return np.argsort(keys, kind="mergesort")
     return order

@@ -41,7 +41,8 @@ _SQLITE = """
 # Grouping costs a fifth more, which one user's read can do without.
 _SQLITE_ONE, _SQLITE_MANY = "= ?1", "IN (SELECT value FROM json_each(?1)) GROUP BY {owner}"
 # SQLite prints whole numbers much faster than fractions.
-_SQLITE_NUMBER = "CASE WHEN {0} = CAST({0} AS INTEGER) THEN CAST({0} AS INTEGER) ELSE {0} END"
+_SQLITE_RATING = "iif(rating = CAST(rating AS INTEGER), CAST(rating AS INTEGER), rating)"
+_PARTS = 10_000  # so a quantity is read in whole parts of a unit
 # A subquery per user keeps the planner on the index, also before a fresh import has been analysed.
 _POSTGRESQL = """
     SELECT wanted, packed.* FROM unnest(%(owners)s::bigint[]) AS wanted, LATERAL (
@@ -108,9 +109,9 @@ def _query(sources: tuple[_Source, ...], dialect: str, one: bool) -> str:
 
 
 def _sqlite_query(source: _Source, one: bool) -> str:
-    value, names = _SQLITE_NUMBER.format("rating"), "NULL"
+    value, names = _SQLITE_RATING, "NULL"
     if source.holds_events:
-        value = f"CASE WHEN quantity IS NULL THEN '1' ELSE {_SQLITE_NUMBER.format('quantity')} END"
+        value = f"coalesce(CAST(quantity * {_PARTS} + 0.5 AS INTEGER), '{_PARTS}')"
         names = "group_concat(event, '\n')"
     wanted = _SQLITE_ONE if one else _SQLITE_MANY.format(owner=source.owner)
     return _SQLITE.format(**source._asdict(), item=_ITEM, value=value, names=names, wanted=wanted)
@@ -119,7 +120,7 @@ def _sqlite_query(source: _Source, one: bool) -> str:
 def _postgresql_query(source: _Source) -> str:
     value, names = "rating", "NULL::text"
     if source.holds_events:
-        value, names = "coalesce(quantity, 1)", "string_agg(event, '\n')"
+        value, names = f"round(coalesce(quantity, 1) * {_PARTS})", "string_agg(event, '\n')"
     return _POSTGRESQL.format(**source._asdict(), item=_ITEM, value=value, names=names)
 
 
@@ -139,7 +140,7 @@ def _parse(
         is_event = np.array([group[5] is not None for group in groups]).repeat(counts)
         codes = np.full(len(users), -1)
         names, codes[is_event] = _encode("\n".join(named))
-        ratings, quantities = np.where(is_event, np.nan, values), np.where(is_event, values, 1)
+        ratings, quantities = np.where(is_event, np.nan, values), np.where(is_event, values / _PARTS, 1)
         rows = events.interactions(users, items, ratings, times, quantities, orders, names, codes)
     else:
         rows = Interactions.of(users, items, values, times, orders=orders)
