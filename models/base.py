@@ -74,11 +74,22 @@ class Config(Strict, ABC):
     # Parameters that only change how a profile is read. Members that differ in nothing else share one fit.
     view_parameters: ClassVar[frozenset[str]] = frozenset()
 
+    # Whether it says anything about the items that are new to a user, as a model of repeats does not.
+    finds_new: ClassVar[bool] = True
+    counts: ClassVar[bool] = False  # whether its scores are counts, which the blend damps by their logarithm
+    least_share: ClassVar[float] = 0.0  # of the ranking blend, whatever the validation rows say
+    # A kind that `build`s on another's fit. In a hybrid that has a member of that kind, it takes that one.
+    builds_on: ClassVar["Config | None"] = None
+
     kind: str
 
     @abstractmethod
     def fit(self, data: Dataset, run: Run) -> "Model[Any]":
         """Fit on any data set, also one with no ratings. Annotate the concrete class: loading reads it."""
+
+    def build(self, base: Any, data: Dataset) -> "Model[Any]":
+        """What `fit` gives, from the fitted model of `builds_on`."""
+        raise NotImplementedError(f"{self.kind} builds on no other kind")
 
 
 @dataclass(frozen=True)
@@ -90,6 +101,7 @@ class Model(ABC, Generic[Q]):
     """
 
     same_for_everyone: ClassVar[bool] = False  # whether its scores ignore the user altogether
+    scales_itself: ClassVar[bool] = False  # whether the blend takes its scores without standardising them
 
     config: Config
 
@@ -109,6 +121,10 @@ class Model(ABC, Generic[Q]):
     def score_profiles(self, users: Profiles) -> Floats:
         """Ranking scores of all items, straight from histories."""
         return self.score(self.encode(users))
+
+    def says_nothing(self, users: Profiles) -> bool:
+        """True if it is plain that all of these users' scores are 0, which spares the blend the work."""
+        return False
 
     def predict(self, users: Q, who: Ints, items: Ints) -> Floats:
         """Unclipped float32 ratings of `items[k]` by the batch's user `who[k]`; both int32, in any order."""

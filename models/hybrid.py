@@ -1,7 +1,7 @@
 """The fitted members and their weights, and the blend of predicted ratings."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,11 +17,38 @@ Weights = Mapping[str, float]
 _BATCH_CELLS = 2**21
 
 
+@dataclass(frozen=True)
+class Calibration:
+    """What the ranking blend learns besides its shares. Empty, it is their plain weighted sum."""
+
+    damping: dict[str, float] = field(default_factory=dict)  # by member, from 0 to 1: see `pipeline/terms.py`
+    # For the items that a user has had, in place of the learned shares and on their scale.
+    had_weights: dict[str, float] = field(default_factory=dict)
+    had_offset: float = 0.0
+
+
 class Blends(NamedTuple):
     """Weights by member name. Each blend sums to 1, or is empty when no member can do its task."""
 
     rating: dict[str, float]
     ranking: dict[str, float]
+    calibration: Calibration = Calibration()
+
+    def by_task(self) -> dict[Task, dict[str, float]]:
+        return {"rating": self.rating, "ranking": self.ranking}
+
+    def among(self, names: Collection[str]) -> "Blends":
+        """Without the other members, which must have no weight."""
+
+        def kept(by_member: dict[str, float]) -> dict[str, float]:
+            return {name: value for name, value in by_member.items() if name in names}
+
+        own = self.calibration
+        calibration = Calibration(kept(own.damping), kept(own.had_weights), own.had_offset)
+        return Blends(kept(self.rating), kept(self.ranking), calibration)
+
+
+UNWEIGHTED = Blends({}, {})
 
 
 @dataclass(frozen=True)
@@ -36,6 +63,8 @@ class Hybrid:
     spec: FeedbackSpec
     n_items: int
     learned: Blends
+    # By name, the ranking terms of the models that are the same for everyone, once they are worked out.
+    shared_terms: dict[str, Floats] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def model(self, name: str) -> Model[Any]:
         """A member or, failing that, a baseline."""

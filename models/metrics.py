@@ -63,9 +63,16 @@ def ndcg(found: Bools, relevant: Ints) -> Floats:
     `found` is users by k: whether that place holds a hit. `relevant` counts each user's held-out hits.
     """
     k = found.shape[1]
-    discounts = 1 / np.log2(np.arange(2, k + 2))
-    best = np.cumsum(discounts)[np.clip(relevant, 1, k) - 1]
-    return np.asarray(found @ discounts / best)
+    return np.asarray(found @ _discounts(k) / best_gains(relevant, k))
+
+
+def best_gains(relevant: Ints, k: int) -> Floats:
+    """What nDCG divides by, for each user."""
+    return np.cumsum(_discounts(k))[np.clip(relevant, 1, k) - 1]
+
+
+def _discounts(k: int) -> Floats:
+    return 1 / np.log2(np.arange(2, k + 2))
 
 
 def ranking_metrics(found: Bools, relevant: Ints) -> dict[str, Floats]:

@@ -10,8 +10,10 @@ from models.baselines.group_mean import GroupMeanConfig
 from models.baselines.item_mean import ItemMeanConfig
 from models.baselines.normal import NormalConfig
 from models.baselines.popular import PopularConfig, TrendingConfig
+from models.baselines.rising import RisingConfig
 from models.factors.bayesian.model import BayesianMFConfig
 from models.factors.implicit_als import ImplicitAlsConfig
+from models.factors.item_cosine import ItemCosineConfig
 from models.factors.mf import MFConfig
 from models.linear.content import ContentConfig
 from models.linear.ease import EaseConfig
@@ -19,6 +21,8 @@ from models.linear.sequence import SequenceConfig
 from models.neighbors.item_knn import ItemKnnConfig
 from models.neighbors.user_knn import UserKnnConfig
 from models.neural.next_item import NextItemConfig
+from models.shopping.repeat import RepeatConfig
+from models.shopping.visit import VisitConfig
 
 _AnyKind = (
     ItemMeanConfig
@@ -27,6 +31,7 @@ _AnyKind = (
     | BiasConfig
     | PopularConfig
     | TrendingConfig
+    | RisingConfig
     | UserKnnConfig
     | ItemKnnConfig
     | EaseConfig
@@ -34,8 +39,11 @@ _AnyKind = (
     | NextItemConfig
     | ContentConfig
     | ImplicitAlsConfig
+    | ItemCosineConfig
     | MFConfig
     | BayesianMFConfig
+    | RepeatConfig
+    | VisitConfig
 )  # fmt: skip
 
 MemberConfig = Annotated[_AnyKind, Field(discriminator="kind")]

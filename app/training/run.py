@@ -157,7 +157,14 @@ def _choose(
     report = build_report(trial, run.part(0, 0.8)).with_item_keys(snapshot.items.keys)
     lists = measure_shop_lists(trial, content, run.part(0.8, 1))
     measured = Measured.of(trial, has_default_members=plan.models is None)
-    return _Choices(trial.resolved(plan), trial.hybrid.learned, trial.validation, report, lists, measured)
+    return _Choices(
+        trial.resolved(plan, snapshot.state.pins.get("ranking", ())),
+        trial.hybrid.learned,
+        trial.validation,
+        report,
+        lists,
+        measured,
+    )
 
 
 def _compare(

@@ -35,6 +35,7 @@ class PopularConfig(Config):
 
     tasks = RANKING
     personal = False
+    counts = True
     kind: Literal["popular"] = "popular"
 
     def fit(self, data: Dataset, run: Run) -> SharedScores:
@@ -47,6 +48,7 @@ class TrendingConfig(Config):
 
     tasks = RANKING
     personal = False
+    counts = True
     kind: Literal["trending"] = "trending"
     half_life_days: Annotated[float | None, Field(gt=0), Tune(0.25, 365)] = None
     """The age at which a hit counts half."""

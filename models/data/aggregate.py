@@ -7,13 +7,16 @@ import numpy as np
 from models.data.interactions import Interactions
 from models.data.interest import LUKEWARM_STRENGTH
 from models.data.profiles import Profiles
+from models.data.repeats import N_STATISTICS, count_purchases
 from models.data.spec import FeedbackSpec
-from models.kernels.arrays import Bools, Ints, frozen, offsets
+from models.kernels.arrays import Bools, Floats, Ints, frozen, offsets
 from models.kernels.parallel import in_chunks, kernel
 from models.kernels.sorting import stable_order
 
 # Quantities may be fractions, such as kilos, whose sums are off by rounding.
 _NOTHING_LEFT = 1e-4
+# A log of more rows than this is spared the memory for statistics of repeats, unless this share are repeats.
+_MANY_ROWS, _FEW_REPEATS = 1_000_000, 0.005
 
 
 class _Reading(NamedTuple):
@@ -61,11 +64,18 @@ def aggregate(
     counts = np.empty(n_users, np.int64)
     merged = Interactions._make(np.empty_like(column) for column in interactions)
     hits = np.empty(interactions.size, np.bool_)
-    in_chunks(_merge, n_users, threads, starts, order, interactions, _Reading.of(spec), merged, hits, counts)
+    repeats = np.zeros((interactions.size, N_STATISTICS), np.float32)
+    outputs = merged, hits, repeats, counts
+    in_chunks(_merge, n_users, threads, starts, order, interactions, _Reading.of(spec), *outputs)
     columns = [merged.items, merged.values, merged.times, merged.weights, hits, merged.seen]
-    if counts.sum() < interactions.size:
+    statistics = []
+    if again := interactions.size - counts.sum():
         filled = np.arange(interactions.size) < np.repeat(starts[:-1] + counts, np.diff(starts))
         columns = [column[filled] for column in columns]
+        if spec.feedback != "recency" and (
+            interactions.size < _MANY_ROWS or again > _FEW_REPEATS * interactions.size
+        ):
+            statistics = [repeats[filled]]
     if spec.feedback == "recency":
         # The time is the target here, so no model may see it.
         times = columns[2]
@@ -76,7 +86,7 @@ def aggregate(
         )
     rows = np.arange(n_users, dtype=np.int32) if trained_rows is None else np.array(trained_rows, np.int32)
     changed = np.full(n_users, trained_rows is not None)
-    return Profiles(*map(frozen, (offsets(counts), *columns, rows, changed)))
+    return Profiles(*map(frozen, (offsets(counts), *columns, rows, changed, *statistics)))
 
 
 @kernel
@@ -105,6 +115,7 @@ def _merge(
     reading: _Reading,
     merged: Interactions,
     hits: Bools,
+    repeats: Floats,
     counts: Ints,
 ) -> None:
     for user in range(first, last):
@@ -159,6 +170,11 @@ def _merge(
             merged.values[entry] = rating if reading.keeps_ratings else np.nan
             merged.weights[entry] = min(strength, reading.most_strength)
             merged.seen[entry], hits[entry] = seen, hit
+            if bounds[pair + 1] - bounds[pair] > 1:
+                own = rows[by_item[bounds[pair] : bounds[pair + 1]]]
+                count_purchases(
+                    interactions, own, reading.values_are_ratings, reading.hit_weight, repeats[entry]
+                )
 
 
 @kernel

@@ -7,7 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from models.kernels.arrays import Bools, Floats, Ints, Sparse, frozen, gather, offsets
+from models.data.repeats import N_STATISTICS
+from models.kernels.arrays import Bools, Floats, Ints, Sparse, frozen, gather, offsets, owners
+
+_NO_REPEATS: Floats = frozen(np.zeros((0, N_STATISTICS), np.float32))
 
 
 class Profiles(NamedTuple):
@@ -27,6 +30,8 @@ class Profiles(NamedTuple):
     seen: Bools  # left out of the user's lists
     row: Ints  # int32 per user: the trained row, or -1. Kept after a change, so nobody is their own neighbour
     changed: Bools  # per user: the history is not the trained one, so a model folds it in
+    # float32: entries by the statistics of `repeats.py`, or no rows where all of them are 0
+    repeats: Floats = _NO_REPEATS
 
     @classmethod
     def of_items(cls, items: ArrayLike, value: float = np.nan, time: float = np.nan) -> "Profiles":
@@ -44,7 +49,7 @@ class Profiles(NamedTuple):
             np.array([-1], np.int32),
             np.array([True]),
         )
-        return cls._make(map(frozen, columns))
+        return cls._make(map(frozen, (*columns, _NO_REPEATS)))
 
     @classmethod
     def concatenate(cls, batches: Sequence["Profiles"]) -> "Profiles":
@@ -52,8 +57,11 @@ class Profiles(NamedTuple):
             indptr: Ints = np.array([0, *accumulate(len(batch.items) for batch in batches)], np.int64)
         else:
             indptr = offsets(np.concatenate([np.diff(batch.indptr) for batch in batches]))
-        columns = zip(*(batch[1:] for batch in batches), strict=True)
-        return cls._make(map(frozen, (indptr, *map(np.concatenate, columns))))
+        columns = zip(*(batch[1:-1] for batch in batches), strict=True)
+        repeats = _NO_REPEATS
+        if any(len(batch.repeats) for batch in batches):
+            repeats = np.concatenate([batch.repeat_statistics() for batch in batches])
+        return cls._make(map(frozen, (indptr, *map(np.concatenate, columns), repeats)))
 
     @property
     def size(self) -> int:
@@ -88,6 +96,18 @@ class Profiles(NamedTuple):
         """Users by items, holding one of these values per entry."""
         return Sparse.of(self.indptr, self.items, values)
 
+    def repeat_statistics(self) -> Floats:
+        """`repeats`, with its zeros written out."""
+        return (
+            self.repeats
+            if len(self.repeats)
+            else frozen(np.zeros((len(self.items), N_STATISTICS), np.float32))
+        )
+
+    def cells(self, n_items: int) -> Ints:
+        """Where each entry stands in a flattened table of users by items."""
+        return owners(self.indptr) * np.int64(n_items) + self.items
+
     def _select(self, indptr: Ints, entries: Any, users: Any) -> "Profiles":
         return Profiles(
             frozen(indptr),
@@ -99,4 +119,5 @@ class Profiles(NamedTuple):
             frozen(self.seen[entries]),
             frozen(self.row[users]),
             frozen(self.changed[users]),
+            frozen(self.repeats[entries]) if len(self.repeats) else _NO_REPEATS,
         )

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.kernels.arrays import Floats, Ints, frozen
+from models.kernels.arrays import Bools, Floats, Ints, frozen
 from models.kernels.parallel import kernel
 
 _SMALLEST, _LARGEST = 3, 20
+_ORDINARY = 5
 
 
 class Span(NamedTuple):
@@ -32,6 +33,13 @@ def time_span(*sources: tuple[Ints, Floats]) -> Span:
         return Span(0.0, 0.0)
     place = quorum(len(lasts))
     return Span(float(firsts[place - 1]), float(lasts[-place]))
+
+
+def ordinary_rows(users: Ints) -> Bools:
+    """Which rows are not those of a user with many times more than a quorum of users have, such as a bot."""
+    counts = np.bincount(users, minlength=1)
+    most = np.sort(counts)[-quorum(max(np.count_nonzero(counts), 1))]
+    return np.asarray(counts <= _ORDINARY * most)[users]
 
 
 def ends_by_user(users: Ints, values: Floats) -> Floats:

@@ -47,7 +47,7 @@ def item_map(hybrid: Hybrid, data: Dataset) -> ItemMap | None:
         return None
 
     def precedence(name: str) -> tuple[bool, float]:
-        weight = sum(blend.get(name, 0.0) for blend in hybrid.learned)
+        weight = sum(blend.get(name, 0.0) for blend in hybrid.learned.by_task().values())
         return hybrid.members[name].item_tastes() is not None, weight
 
     for name in sorted(hybrid.members, key=precedence, reverse=True):

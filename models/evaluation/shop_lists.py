@@ -17,7 +17,7 @@ from models.hybrid import Hybrid
 from models.kernels.arrays import Bools, Floats, Ints, owners
 from models.kernels.parallel import map_in_threads
 from models.pipeline.query import NOBODY, Query, Restriction, Seen, Users
-from models.pipeline.scorers import FixedScores, RankingBlend, Scorer
+from models.pipeline.scorers import FixedScores, PlainSum, RankingBlend, Scorer
 from models.pipeline.similarity import alternatives
 from models.pipeline.stages import Pipeline
 from models.pipeline.together import CartBlend
@@ -137,7 +137,7 @@ def _repeats(trial: FirstFit, rows: Interactions, run: Run) -> dict[ListName, Li
 
 
 @dataclass(frozen=True)
-class _MostBought(Scorer):
+class _MostBought(PlainSum):
     """What a user has bought most often. Recent bestsellers break ties, and fill the rest of the list."""
 
     recent: FixedScores

@@ -10,7 +10,7 @@ from models.data.profiles import Profiles
 from models.hybrid import Hybrid, Weights
 from models.kernels.arrays import Floats, Sparse, owners
 from models.kernels.products import weighted_sums
-from models.pipeline.scorers import RankingBlend, Scorer
+from models.pipeline.scorers import PlainSum, RankingBlend
 from models.pipeline.top import top_items
 from models.related.fitted import TOGETHER, Related
 
@@ -24,7 +24,7 @@ _BORROWED = 5.0
 
 
 @dataclass(frozen=True)
-class CartBlend(Scorer):
+class CartBlend(PlainSum):
     """The sum of what goes with each item. A member adds what it scores above its average."""
 
     related: Related

@@ -2,28 +2,61 @@
 
 from models.base import Config
 from models.baselines.popular import PopularConfig, TrendingConfig
-from models.content.vectors import Content
+from models.baselines.rising import RisingConfig
 from models.data.dataset import Dataset
 from models.factors.bayesian.model import BayesianMFConfig
 from models.factors.implicit_als import ImplicitAlsConfig
+from models.factors.item_cosine import ItemCosineConfig
 from models.linear.content import ContentConfig
 from models.linear.ease import EaseConfig
 from models.linear.sequence import SequenceConfig
 from models.neighbors.item_knn import ItemKnnConfig
 from models.neural.next_item import NextItemConfig
+from models.shopping.repeat import RepeatConfig, has_repeats
+from models.shopping.visit import VisitConfig
 
-_FEWEST_FOR_NETWORK = 20_000  # entries
+# With fewer entries, the validation rows cannot tell which of many members help.
+_ENOUGH_TO_TRY = 20_000
 
 
 def default_members(data: Dataset) -> dict[str, Config]:
     """Every kind that the data gives something to learn from; the weights then decide which of them count."""
-    members: list[Config] = [EaseConfig(), ImplicitAlsConfig(), ItemKnnConfig(), PopularConfig()]
+    members: list[Config] = [
+        EaseConfig(),
+        ImplicitAlsConfig(),
+        ItemKnnConfig(),
+        PopularConfig(),
+        VisitConfig(),
+    ]
     if data.dated:
         members += [SequenceConfig(), TrendingConfig()]
-        if len(data.profiles.items) >= _FEWEST_FOR_NETWORK:
-            members.append(NextItemConfig())
-    if Content.fit(data.metadata, data.n_items).n_terms:
-        members.append(ContentConfig())
     if len(data.rated.values):
         members.insert(0, BayesianMFConfig())
-    return {config.kind: config for config in members}
+    if has_repeats(data.profiles):
+        members.append(RepeatConfig())
+    if _is_described(data):
+        members.append(ContentConfig())
+    return {config.kind: config for config in members} | optional_members(data)
+
+
+def optional_members(data: Dataset) -> dict[str, Config]:
+    """The default members that are served only if they earn a weight."""
+    if len(data.profiles.items) < _ENOUGH_TO_TRY:
+        return {}
+    members: dict[str, Config] = {"item_cosine": ItemCosineConfig()}
+    if data.dated:
+        members |= {
+            "next_item": NextItemConfig(),
+            "sequence_last": SequenceConfig(reach=1.5, recent=0.5),
+            "ease_recent": EaseConfig(recent=20),
+            "item_cosine_recent": ItemCosineConfig(recent=2),
+            "rising": RisingConfig(),
+        }
+        if _is_described(data):
+            members["content_recent"] = ContentConfig(recent=1.5)
+    return members
+
+
+def _is_described(data: Dataset) -> bool:
+    metadata = data.metadata
+    return bool(metadata.item_texts or metadata.item_categories or metadata.item_attributes)

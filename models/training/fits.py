@@ -1,7 +1,7 @@
 """Training as two fits: one that makes every choice on held-out rows, and one on all rows that is served."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, TypeVar
 
@@ -11,8 +11,8 @@ from models.baselines.item_mean import ItemMeanConfig
 from models.baselines.popular import PopularConfig, TrendingConfig
 from models.data.dataset import Dataset, Observations
 from models.data.profiles import Profiles
-from models.hybrid import Blends, Hybrid
-from models.training.defaults import default_members
+from models.hybrid import UNWEIGHTED, Blends, Hybrid
+from models.training.defaults import default_members, optional_members
 from models.training.plan import Plan
 from models.training.splits import Split
 from models.training.validation import Validation
@@ -41,10 +41,12 @@ class FirstFit:
     validation: Validation
     fit_seconds: dict[str, float]  # by member or baseline
 
-    def resolved(self, plan: Plan) -> Plan:
-        """The plan with the split and the members that this fit chose."""
+    def resolved(self, plan: Plan, pinned: Collection[str] = ()) -> Plan:
+        """The plan with this fit's split and members. An optional member needs a weight or a pin."""
         evaluation = plan.evaluation.model_copy(update={"split": self.split.protocol})
-        members = {name: model.config for name, model in self.hybrid.members.items()}
+        optional = {} if plan.models else optional_members(self.split.train)
+        idle = {name for name in optional if not self.hybrid.learned.ranking.get(name)} - {*pinned}
+        members = {name: model.config for name, model in self.hybrid.members.items() if name not in idle}
         return plan.model_copy(update={"evaluation": evaluation, "models": members})
 
 
@@ -52,15 +54,13 @@ def first_fit(held: Split, members: Mapping[str, Config] | None, run: Run, mappe
     """Fit on the split's training rows, and learn the weights on its validation half."""
     run = replace(run, seed=held.seed, validation=held.validation.ratings)
     members = members or default_members(held.train)
-    hybrid, seconds = fit_hybrid(held.train, members, Blends({}, {}), run.part(0, 0.9), mapper)
+    hybrid, seconds = fit_hybrid(held.train, members, UNWEIGHTED, run.part(0, 0.9), mapper)
     return weigh(held, hybrid, seconds, run)
 
 
 def weigh(held: Split, hybrid: Hybrid, fit_seconds: dict[str, float], run: Run) -> FirstFit:
     """Learn the weights of members that were fitted on the split's training rows."""
-    validation = Validation.measure(hybrid, held.train, held.validation, run.threads)
-    learned = learn_weights(hybrid, validation, held.protocol, replace(run, seed=held.seed))
-    return FirstFit(held, replace(hybrid, learned=learned), validation, fit_seconds)
+    return FirstFit(held, *learn_weights(hybrid, held, run.threads), fit_seconds)
 
 
 def second_fit(
@@ -76,19 +76,31 @@ def fit_hybrid(
     data: Dataset, members: Mapping[str, Config], learned: Blends, run: Run, mapper: Mapper = map
 ) -> tuple[Hybrid, dict[str, float]]:
     """Fit the members and the baselines, each distinct fit once, and time them."""
-    fits = list(dict.fromkeys(_without_views(config) for config in (*BASELINES.values(), *members.values())))
+    wanted = [_without_views(config) for config in (*BASELINES.values(), *members.values())]
+    # What builds on another kind takes the first member of that kind.
+    bases = {
+        config: next((other for other in wanted if other.kind == base.kind), base)
+        for config in wanted
+        if (base := config.builds_on)
+    }
+    fits = list(dict.fromkeys(bases.get(config, config) for config in wanted))
     # The baselines take no time worth showing.
     steps = [
         max(place - len(BASELINES), 0) / max(len(fits) - len(BASELINES), 1) for place in range(len(fits) + 1)
     ]
     tasks = [(config, run.part(steps[place], steps[place + 1])) for place, config in enumerate(fits)]
     results = dict(zip(fits, mapper(_Fit(data), tasks), strict=True))
+    for config, base in bases.items():
+        started = time.perf_counter()
+        results[config] = config.build(results[base][0], data), time.perf_counter() - started
 
     def fitted(configs: Mapping[str, Config]) -> dict[str, Model[Any]]:
         return {name: _viewed(results[_without_views(config)][0], config) for name, config in configs.items()}
 
     seconds = {name: results[_without_views(config)][1] for name, config in {**BASELINES, **members}.items()}
-    return Hybrid(fitted(members), fitted(BASELINES), data.spec, data.n_items, learned), seconds
+    return Hybrid(
+        fitted(members), fitted(BASELINES), data.spec, data.n_items, learned.among(members)
+    ), seconds
 
 
 @dataclass(frozen=True)

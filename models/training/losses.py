@@ -28,6 +28,6 @@ def gains_beyond_chance(start: FirstFit, rival: FirstFit) -> bool:
 
 def _merits(trial: FirstFit) -> tuple[Floats, Floats]:
     """Minus the squared error of each rating, and the nDCG of each list."""
-    validation, (rating, ranking) = trial.validation, trial.hybrid.learned
+    validation, (rating, ranking, _) = trial.validation, trial.hybrid.learned
     errors = validation.predicted(rating) - validation.ratings
     return -(errors**2), ndcg(validation.found(ranking), validation.candidates.relevant)

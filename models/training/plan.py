@@ -8,7 +8,7 @@ from models.data.spec import FeedbackOptions
 from models.registry import MemberConfig
 from models.strict import Strict
 
-MAX_MEMBERS = 16
+MAX_MEMBERS = 24
 
 SplitName = Literal["auto", "random", "time", "latest"]
 MemberName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}$")]

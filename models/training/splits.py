@@ -9,6 +9,7 @@ from models.data.aggregate import aggregate
 from models.data.dataset import Dataset, Observations, Pairs
 from models.data.interactions import NO_INTERACTIONS, Interactions
 from models.data.profiles import Profiles
+from models.data.quorum import ordinary_rows
 from models.kernels.arrays import Bools, Floats, Ints, Sparse, frozen, offsets, owners
 from models.kernels.draws import hashed_draws
 from models.training.plan import Plan
@@ -19,6 +20,7 @@ SHARE = 0.1
 MOST_ROWS = 100_000
 # Per half. Every member scores every item for these users, which is the dear part of evaluation.
 MOST_RANKED_USERS = 2_500
+_MOST_VALIDATED_USERS = 8_000
 _MOST_SCORES, _FEWEST_RANKED_USERS = 10**9, 500
 # With this many users on both sides of a time cut, it is enough. With half as many or fewer, all the other
 # users add their latest rows; in between, some do, so that no single user changes the hold-out much.
@@ -41,9 +43,10 @@ class HeldOut(NamedTuple):
         nobody = self.skipped.span(0, 0)
         return HeldOut(self.ratings, self.users[:0], nobody.matrix(nobody.strengths), nobody, NO_INTERACTIONS)
 
-    def found(self, lists: Ints) -> Bools:
-        """Which places of these lists, one for each of `users` and padded with -1, hold a hit."""
-        hits = (owners(self.hits.indptr).astype(np.int64) << 32) | self.hits.indices
+    def found(self, lists: Ints, first: int = 0) -> Bools:
+        """Which places hold a hit, in lists padded with -1 for the `users` from `first` on."""
+        indptr = self.hits.indptr[first : first + len(lists) + 1]
+        hits = (owners(indptr).astype(np.int64) << 32) | self.hits.indices[indptr[0] : indptr[-1]]
         return np.isin((np.arange(len(lists))[:, None] << 32) | lists, hits)
 
 
@@ -65,10 +68,7 @@ def split(observations: Observations, plan: Plan, threads: int = 1) -> Split:
     sampled = user_draws(observations.n_users, seed, _SAMPLE) < MOST_ROWS / max(SHARE * interactions.size, 1)
     protocol: Protocol = "random"
     if _goes_by_time(interactions, plan):
-        protocol, for_ranking, cut = _later_rows(interactions, plan, sampled)
-        observations = observations._replace(
-            guests=observations.guests.take(~(observations.guests.times > cut))
-        )
+        protocol, for_ranking = _later_rows(interactions, plan, sampled)
         # Half the usual share, as these come on top and every row held out costs the first fit accuracy.
         for_rating = (
             ~for_ranking
@@ -80,11 +80,13 @@ def split(observations: Observations, plan: Plan, threads: int = 1) -> Split:
     train = observations.dataset(plan, ~(for_rating | for_ranking), threads)
     validating = (user_draws(observations.n_users, seed, _HALF) < 0.5)[interactions.users]
     ranked = int(np.clip(_MOST_SCORES // max(train.n_items, 1), _FEWEST_RANKED_USERS, MOST_RANKED_USERS))
+    # Weights learn from every further user, so a small catalogue affords them more.
+    taught = int(np.clip(_MOST_SCORES // 10 // max(train.n_items, 1), ranked, _MOST_VALIDATED_USERS))
     validation, test = (
         held_out(
-            train, interactions.take(for_rating & half), interactions.take(for_ranking & half), seed, ranked
+            train, interactions.take(for_rating & half), interactions.take(for_ranking & half), seed, most
         )
-        for half in (validating, ~validating)
+        for half, most in ((validating, taught), (~validating, ranked))
     )
     return Split(train, validation, test, protocol, seed)
 
@@ -95,35 +97,35 @@ def _rating_share(interactions: Interactions) -> float:
 
 def _goes_by_time(interactions: Interactions, plan: Plan) -> bool:
     # With recency the time is the target, so it cannot also choose the rows.
-    if plan.feedback == "recency" or 2 * np.isnan(interactions.times).sum() >= interactions.size:
+    if plan.feedback == "recency" or plan.evaluation.split == "random":
         return False
-    if plan.evaluation.split != "auto":
-        return plan.evaluation.split != "random"
+    times = interactions.times[ordinary_rows(interactions.users)]
+    if 2 * np.isnan(times).sum() >= len(times):
+        return False
     # Rows that nearly all bear the time of their import have no order.
-    earlier, later = np.nanquantile(interactions.times[:: 1 + interactions.size // MOST_ROWS], [0.05, 0.95])
-    return bool(earlier < later)
+    earlier, later = np.nanquantile(times[:: 1 + len(times) // MOST_ROWS], [0.05, 0.95])
+    return plan.evaluation.split != "auto" or bool(earlier < later)
 
 
-def _later_rows(interactions: Interactions, plan: Plan, sampled: Bools) -> tuple[Protocol, Bools, float]:
-    """The rows that lists are judged on, the protocol that gave most of them, and the time of the cut."""
+def _later_rows(interactions: Interactions, plan: Plan, sampled: Bools) -> tuple[Protocol, Bools]:
+    """The rows that lists are judged on, and the protocol that gave most of them."""
     asked, seed = plan.evaluation.split, plan.evaluation.seed
     if asked == "latest":
-        return "latest", latest_rows(interactions, SHARE, seed, sampled), np.inf
+        return "latest", latest_rows(interactions, SHARE, seed, sampled)
     late = after_cut(interactions, min(SHARE, MOST_ROWS / interactions.size))
-    cut = float(np.nanmax(interactions.times[~late])) if late.any() else np.inf
     before, after = (
         np.bincount(interactions.users[rows], minlength=len(sampled)) > 0 for rows in (~late, late)
     )
     returning = np.count_nonzero(before & after)
     if asked == "time" or returning >= _ENOUGH_RETURNING:
-        return "time", late, cut
+        return "time", late
     others = (
         sampled
         & ~after
         & (user_draws(len(sampled), seed + 1, _SAMPLE) < 2 - 2 * returning / _ENOUGH_RETURNING)
     )
     protocol: Protocol = "time" if returning > np.count_nonzero(others & before) else "latest"
-    return protocol, late | latest_rows(interactions, SHARE, seed, others), cut
+    return protocol, late | latest_rows(interactions, SHARE, seed, others)
 
 
 def pair_draws(interactions: Interactions, seed: int) -> Floats:
@@ -139,7 +141,8 @@ def user_draws(n_users: int, seed: int, stream: int) -> Floats:
 
 def after_cut(interactions: Interactions, share: float) -> Bools:
     """The newest dated rows, up to this share of them. Rows of one moment stay together."""
-    dated = interactions.times[~np.isnan(interactions.times)]
+    # A bot's rows would otherwise be the whole hold-out.
+    dated = interactions.times[~np.isnan(interactions.times) & ordinary_rows(interactions.users)]
     if not len(dated):
         return np.zeros(interactions.size, np.bool_)
     return np.greater(
@@ -176,10 +179,12 @@ def held_out(
     seed: int,
     most_users: int | None = MOST_RANKED_USERS,
     again: bool = False,
+    new: bool = False,
 ) -> HeldOut:
     """Turn held-out rows into questions. Pass the same rows twice when one hold-out serves both tasks.
 
-    With `again`, the hits are the items that a user had had and chose once more.
+    With `again`, the hits are the items that a user had had and chose once more; with `new` as well, all
+    that they chose.
     """
     withheld, later = (aggregate(rows, train.n_users, train.spec) for rows in (for_rating, for_ranking))
     rated = withheld.rated()
@@ -187,7 +192,9 @@ def held_out(
 
     users = np.flatnonzero((np.diff(later.indptr) > 0) & (np.diff(train.profiles.indptr) > 0))
     past, withheld, later = (profiles.take(users) for profiles in (train.profiles, withheld, later))
-    if again:
+    if again and new:
+        hits = np.sort(_cells(later, later.hits))
+    elif again:
         hits = np.intersect1d(_cells(later, later.hits), _cells(past, past.seen | past.hits))
     else:
         hits = np.setdiff1d(_cells(later, later.hits), _cells(past, past.seen))

@@ -68,7 +68,7 @@ def tune(
 
 
 def _searches(start: FirstFit, configured: Mapping[str, Config] | None) -> Iterator["_Search"]:
-    blends = start.hybrid.learned._asdict()
+    blends = start.hybrid.learned.by_task()
     for name, base in (configured or default_members(start.split.train)).items():
         alone = validation_losses(
             start, Blends(*({name: 1.0} if name in each else {} for each in blends.values()))

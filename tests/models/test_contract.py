@@ -21,6 +21,8 @@ from tests.support.planted import dataset, described, from_rows, planted
 
 PREDICTING = [kind for kind, config in KINDS.items() if "rating" in config.tasks]
 IMPERSONAL = {kind for kind, config in KINDS.items() if not config.personal}
+# `visit` reads only what was browsed, and has tests of its own.
+OF_TASTE = sorted({kind for kind, config in KINDS.items() if config.finds_new} - IMPERSONAL - {"visit"})
 
 every_kind = pytest.mark.parametrize("kind", KINDS)
 
@@ -103,10 +105,10 @@ def test_a_stored_model_answers_exactly_as_before(kind, tmp_path):
 @every_kind
 def test_folding_in_an_unchanged_history_gives_nearly_the_trained_scores(kind):
     trained, folded = (scores(fitted(kind), users) for users in (some_users(), some_users().as_changed()))
-    assert np.corrcoef(trained.ravel(), folded.ravel())[0, 1] > 0.95
+    assert (trained == folded).all() or np.corrcoef(trained.ravel(), folded.ravel())[0, 1] > 0.95
 
 
-@pytest.mark.parametrize("kind", sorted(KINDS.keys() - IMPERSONAL))
+@pytest.mark.parametrize("kind", OF_TASTE)
 def test_new_users_of_different_taste_get_their_own_kind_of_item(kind):
     rows = [(user, item, 5 if item % 3 == user else 1, item) for user in range(3) for item in range(12)]
     newcomers = aggregate(Interactions.of(*zip(*rows, strict=True)), 3, held().train.spec, np.full(3, -1))
@@ -115,7 +117,7 @@ def test_new_users_of_different_taste_get_their_own_kind_of_item(kind):
     assert (lists % 3 == np.arange(3)[:, None]).mean() >= (0.55 if kind == "group_mean" else 0.8)
 
 
-@pytest.mark.parametrize("kind", sorted(KINDS.keys() - IMPERSONAL))
+@pytest.mark.parametrize("kind", OF_TASTE)
 def test_lists_beat_popularity_on_planted_tastes(kind):
     test = held().test
 

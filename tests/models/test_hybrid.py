@@ -9,12 +9,12 @@ from models.base import Run
 from models.baselines.item_mean import ItemMean, ItemMeanConfig
 from models.hybrid import Blends
 from models.metrics import ndcg
-from models.pipeline.scorers import RankingBlend, RatingBlend, add_standardised
+from models.pipeline.scorers import RankingBlend, RatingBlend
 from models.pipeline.top import top_items
 from models.training.fits import first_fit, second_fit
 from models.training.plan import Plan
 from models.training.splits import split
-from models.training.weights import learn_weights
+from models.training.weights import rating_weights
 from tests.support.planted import from_rows, planted
 
 
@@ -26,17 +26,6 @@ def train(observations, plan, run):
 @cache
 def trial():
     return first_fit(split(planted(2000), Plan(evaluation={"split": "random"})), None, Run())
-
-
-def test_standardising_agrees_with_numpy_and_a_flat_row_adds_nothing():
-    scores = np.random.default_rng(0).normal(1000, 2, (3, 50)).astype(np.float32)
-    scores[1] = 3.3
-    total = np.ones_like(scores)
-    add_standardised(scores, 0.5, total)
-    varied = scores[[0, 2]].astype(float)
-    expected = 1 + 0.5 * (varied - varied.mean(axis=1, keepdims=True)) / varied.std(axis=1, keepdims=True)
-    assert_allclose(total[[0, 2]], expected, atol=1e-4)
-    assert_array_equal(total[1], 1)
 
 
 def test_the_blend_is_the_weighted_sum_of_its_members_alone():
@@ -76,7 +65,7 @@ def test_stored_validation_scores_give_the_metrics_of_real_lists():
 
 def test_learned_weights_sum_to_one_and_match_the_best_member():
     hybrid, validation = trial().hybrid, trial().validation
-    assert [sum(weights.values()) for weights in hybrid.learned] == pytest.approx([1, 1])
+    assert [sum(weights.values()) for weights in hybrid.learned[:2]] == pytest.approx([1, 1])
     learned = validation.metrics(hybrid.learned)
     for name in hybrid.names("rating"):
         assert (
@@ -89,12 +78,10 @@ def test_learned_weights_sum_to_one_and_match_the_best_member():
 
 
 def test_rating_weights_undo_opposite_errors():
-    noise = np.random.default_rng(0).normal(size=len(trial().validation.ratings)).astype(np.float32)
-    truth, model = trial().validation.ratings, trial().hybrid.baselines["bias"]
+    truth = trial().validation.ratings
+    noise = np.random.default_rng(0).normal(size=len(truth)).astype(np.float32)
     predictions = {"a": truth + noise, "b": truth - 3 * noise, "c": truth + 5}
-    validation = replace(trial().validation, predictions=predictions)
-    hybrid = replace(trial().hybrid, members=dict.fromkeys("abc", model))
-    learned = learn_weights(hybrid, validation, "random", Run()).rating
+    learned = rating_weights([*"abc"], replace(trial().validation, predictions=predictions))
     assert learned == pytest.approx({"a": 0.75, "b": 0.25, "c": 0}, abs=0.01)
 
 
@@ -126,7 +113,7 @@ def test_members_that_differ_only_in_recent_share_one_fit():
 )
 def test_default_members_follow_the_data(rated, dated, extra):
     hybrid, _ = train(planted(rated=rated, dated=dated), Plan(), Run())
-    assert hybrid.members.keys() == {"ease", "implicit_als", "item_knn", "popular"} | extra
+    assert hybrid.members.keys() == {"ease", "implicit_als", "item_knn", "popular", "visit"} | extra
     assert bool(hybrid.learned.rating) == rated
 
 

@@ -147,7 +147,8 @@ class ServingState:
     @cached_property
     def _blend_seconds(self) -> float:
         seconds = self.loaded.seconds if self.loaded else {}
-        return max(sum(seconds.get(name, 0.0) for name in blend if blend[name] > 0) for blend in self.blends)
+        blends = *self.blends.by_task().values(), self.learned.calibration.had_weights
+        return max(sum(seconds.get(name, 0.0) for name in blend if blend[name] > 0) for blend in blends)
 
 
 def leaving_out(items: Bools) -> Restriction:

@@ -44,9 +44,10 @@ def test_every_kind_reflects_new_ratings_without_training(sqlite_settings):
         for user in (0, "new"):
             shop.rate(user, *range(1, 80, 3))
             shop.rate(user, *range(0, 80, 3), rating=1)
-        for kind in KINDS.keys() - SHARED_BY_ALL:
+        # Ratings are no browsing, so `visit` has nothing to read.
+        for kind in KINDS.keys() - SHARED_BY_ALL - {"visit"}:
             assert shop.recommend(0, model=kind, n=81, include_seen=True) != before[kind], kind
-        for kind in KINDS:
+        for kind in KINDS.keys() - {"visit"}:
             reply = shop.recommend("new", model=kind, n=81)
             assert (reply["source"], len(reply["items"])) == ("personal", 27), kind
 

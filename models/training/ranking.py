@@ -1,0 +1,126 @@
+"""Learning the ranking blend: first for the items that are new to a user, then for those they have had."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from models.data.dataset import Dataset
+from models.data.interactions import NO_INTERACTIONS
+from models.data.profiles import Profiles
+from models.hybrid import Blends, Calibration, Hybrid
+from models.kernels.arrays import Floats, Ints, owners
+from models.pipeline.scorers import RankingBlend, had_cells
+from models.pipeline.terms import term
+from models.pipeline.top import top_items
+from models.training.candidates import Candidates, collect, no_candidates
+from models.training.softmax import Softmax
+from models.training.splits import HeldOut, held_out
+
+# Shared among the models. An item that none has among its best few hardly ever reaches a blend's top ten.
+_CANDIDATES, _FEWEST_PER_MODEL = 400, 25
+# The last fit looks only at a blend's own best, since the order of the rest changes no list.
+_NEAR_THE_TOP = 60
+# Enough to find out roughly which those are.
+_FIRST_USERS = 1_000
+# A member that makes hits less than this much likelier gets no weight, and so costs a request nothing.
+_LEAST_GAIN = 0.002
+# Until the data says otherwise, for what a user has had: a model of repeats leads, and the rest counts less.
+_REPEATS_PRIOR, _OTHERS_PRIOR, _OFFSET_PRIOR = 1.0, 0.3, 1.0
+
+
+def shortlist(hybrid: Hybrid, names: list[str], train: Dataset, held: HeldOut, threads: int) -> Candidates:
+    """Every model's best items for the default list, with two rows a model: its term undamped, and damped."""
+    if not len(held.users):
+        return no_candidates(2 * len(names))
+    count = max(_CANDIDATES // len(names), _FEWEST_PER_MODEL)
+
+    def choose(
+        users: Profiles, skipped: Profiles, known: Mapping[str, Floats]
+    ) -> tuple[Ints, Iterable[Floats]]:
+        finders = (name for name in names if not hybrid.model(name).says_nothing(users))
+        best = np.hstack([top_items(known[name], count, skipped) for name in finders])
+        return best, (term(hybrid.model(name), known[name], damping) for name in names for damping in (0, 1))
+
+    return collect(hybrid, names, train.profiles, held, choose, threads)
+
+
+def learn_shares(hybrid: Hybrid, names: list[str], candidates: Candidates) -> Blends:
+    """The members' shares and damping, from the `shortlist` of these models, of which they are the first."""
+    configs = [hybrid.model(name).config for name in names if name in hybrid.members]
+    names = names[: len(configs)]
+    if len(names) < 2:
+        return Blends({}, dict.fromkeys(names, 1.0))
+    # Until the data says otherwise, personal members count equally and the others only break ties.
+    shares = np.array([config.finds_new * (1.0 if config.personal else 0.2) for config in configs]) + 1e-9
+    prior = np.repeat(shares / shares.sum() / 2, 2)
+    new = candidates._replace(scores=candidates.scores[: len(prior)])
+    new = new.where(~new.is_had) if len(new.had) else new
+
+    first = owners(new.indptr) < np.searchsorted(np.cumsum(np.diff(new.indptr) > 0), _FIRST_USERS)
+    rough = Softmax(new.where(first), prior).fit()
+    groups = [np.array([2 * k, 2 * k + 1]) for k, config in enumerate(configs) if config.finds_new]
+    near = new.among_best(rough.astype(np.float32) @ new.scores, _NEAR_THE_TOP)
+    weights = Softmax(near, prior).fit_few(groups, _LEAST_GAIN) if groups else prior
+    plain, damped = (weights if weights.any() else prior).reshape(-1, 2).T
+
+    least = np.array([config.least_share for config in configs])
+    shares = (plain + damped) / (plain + damped).sum()
+    shares = np.maximum(shares * (1 - least[shares < least].sum()).clip(0.1), least)
+    damping = np.divide(damped, plain + damped, out=np.full(len(names), 0.5), where=plain + damped > 0)
+    return Blends(
+        {},
+        dict(zip(names, (shares / shares.sum()).tolist(), strict=True)),
+        Calibration(dict(zip(names, damping.tolist(), strict=True))),
+    )
+
+
+def learn_had(hybrid: Hybrid, train: Dataset, held: HeldOut, seed: int, threads: int) -> Calibration:
+    """Weights and an offset for the items that a user has had, if a member is a model of repeats."""
+    shares, calibration = hybrid.learned.ranking, hybrid.learned.calibration
+    repeats = [name for name in shares if not hybrid.members[name].config.finds_new]
+    if not repeats:
+        return calibration
+    # The members that a request pays for in any case.
+    names = [name for name in shares if shares[name] > 0 or name in repeats]
+    candidates = _new_and_had(hybrid, names, repeats[0], train, held, seed, threads)
+    is_had = candidates.is_had
+
+    of_new = np.array([shares[name] for name in names], np.float32)
+    prior = np.where(np.isin(names, repeats), _REPEATS_PRIOR, _OTHERS_PRIOR * of_new)
+    of_had = Softmax(candidates.where(is_had), prior).fit().astype(np.float32)
+
+    # Each kind of item is now in order. What is left is how the two rankings interleave.
+    sides = [(of_new @ candidates.scores) * ~is_had, (of_had @ candidates.scores) * is_had, ~is_had, is_had]
+    both = candidates._replace(scores=np.array(sides, np.float32))
+    prior = np.array([1.0, 1.0, 10.0, 10.0 + _OFFSET_PRIOR])
+    near = both.among_best(Softmax(both, prior).fit().astype(np.float32) @ both.scores, _NEAR_THE_TOP)
+    new_scale, had_scale, new_level, had_level = Softmax(near, prior).fit().clip(0.1).tolist()
+    had = dict(zip(names, (of_had * had_scale / new_scale).tolist(), strict=True))
+    return replace(
+        calibration,
+        had_weights={name: had.get(name, 0.0) for name in shares},
+        had_offset=(had_level - new_level) / new_scale,
+    )
+
+
+def _new_and_had(
+    hybrid: Hybrid, names: list[str], repeats: str, train: Dataset, held: HeldOut, seed: int, threads: int
+) -> Candidates:
+    """The blend's best new items and the likeliest repeats, for all who chose anything later."""
+    anything = held_out(train, NO_INTERACTIONS, held.rows, seed, again=True, new=True)
+    if not len(anything.users):
+        return no_candidates(len(names))
+
+    def choose(users: Profiles, skipped: Profiles, known: Mapping[str, Floats]) -> tuple[Ints, list[Floats]]:
+        blend = RankingBlend(hybrid, hybrid.learned.ranking, known)
+        cells = had_cells(users, hybrid.n_items)
+        of_had = np.full_like(known[repeats], -np.inf)
+        of_had.put(cells, known[repeats].take(cells))
+        best = top_items(blend.scores(users), _NEAR_THE_TOP, skipped), top_items(of_had, 2 * _NEAR_THE_TOP)
+        damping = hybrid.learned.calibration.damping
+        return np.hstack(best), [
+            term(hybrid.model(name), known[name], damping.get(name, 0)) for name in names
+        ]
+
+    return collect(hybrid, names, train.profiles, anything, choose, threads)
