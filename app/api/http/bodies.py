@@ -1,6 +1,7 @@
 """Reads JSON bodies. One full of errors costs no more than a valid one, and neither holds others up."""
 
 import asyncio
+import gc
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -57,7 +58,7 @@ async def read_body(request: Request, schema: TypeAdapter[Any], required: bool) 
 
 def _check(text: bytes, schema: TypeAdapter[Any]) -> Any:
     try:
-        given = json.loads(text, object_hook=_within_limit if len(text) > _QUICK_BYTES else None)
+        given = json.loads(text) if len(text) <= _QUICK_BYTES else _parse_large(text)
     except json.JSONDecodeError as error:
         message = f"This is not valid JSON: {error.msg} at character {error.pos}"
         raise RequestValidationError([{"loc": ("body",), "msg": message}]) from None
@@ -70,6 +71,15 @@ def _check(text: bytes, schema: TypeAdapter[Any]) -> Any:
         errors += _in_later_rows(given, schema, errors)
         raise RequestValidationError([{"loc": ("body", *at), "msg": message} for at, message in errors])
     return checked
+
+
+def _parse_large(text: bytes) -> Any:
+    """The collector would scan millions of new lists again and again, with the interpreter lock held."""
+    gc.disable()
+    try:
+        return json.loads(text, object_hook=_within_limit)
+    finally:
+        gc.enable()
 
 
 def _within_limit(members: dict[str, Any]) -> dict[str, Any]:
