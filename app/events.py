@@ -38,32 +38,28 @@ _CHOICE = Meaning("a purchase or a like", 1.0, True)
 _VIEW = Meaning("a view", 0.25, False)
 _IMPRESSION = Meaning("an impression", 0.0, False, 0)
 _RETURN = Meaning("a return", 0.0, True, -1)
+_DISLIKE = Meaning("a dislike", -1.0, True)
+_REMOVAL = Meaning("a removal from a cart or a wish list", -0.5, False)
+_STEP = Meaning("a step towards buying", 0.5, False)
 
-_LISTS = "cart|basket|bag|wish|list"
+_LIST, _ORDER = "(cart|basket|bag|wish|list)", "(order|purchase|transaction)"
 # Searched for in a name's letters and digits, in lower case. The first that is found decides.
 _DEFAULTS = (
-    ("refund|return(?!ing)|chargeback|cancel", _RETURN),
-    (
-        "dislike|thumbs?down|downvot|votedown|notinterested|^hate|^hide|^hidden$|dismiss",
-        Meaning("a dislike", -1.0, True),
-    ),
+    ("refund|return(?!ing)|chargeback", _RETURN),
+    (f"^cancell?(ed|ation)?$|{_ORDER}.*cancel|cancel.*{_ORDER}", _RETURN),
+    ("dislike|thumbs?down|downvot|votedown|notinterested|^hate|^hide|^hidden$|dismiss", _DISLIKE),
     ("unlike|unfav|unstar|(remove|delete).*(like|fav)", Meaning("a like taken back", -1.0, False)),
-    (
-        f"(remov|delet).*({_LISTS})|({_LISTS}).*(remov|delet)|^(product|item)?removed?$|unsave|unbookmark",
-        Meaning("a removal from a cart or a wish list", -0.5, False),
-    ),
-    ("click|^select|^tap(ped)?$", _VIEW._replace(label="a click")),
-    (
-        "impression|listview|view(ed)?(item|product)?list|promotion|search(?<!research)|^shown?$|^display|^expos",
-        _IMPRESSION,
-    ),
-    ("(?<!re)view|preview|^pv$|^visit|^brows|detail|^open(ed)?$|^scroll", _VIEW),
+    (f"(remov|delet).*{_LIST}|{_LIST}.*(remov|delet)", _REMOVAL),
+    ("^(product|item)?removed?$|unsave|unbookmark|unwish", _REMOVAL),
+    ("^skip", Meaning("a skip", -0.5, False)),
     ("purchas|bought|checkout(complete|success|finish)|(complete|finish)e?d?(checkout|payment)", _CHOICE),
+    ("add.*(cart|basket|bag)|(cart|basket|bag)add|^(product|item)added$", _STEP),
+    ("click|^select|^tap(ped)?$", _VIEW._replace(label="a click")),
+    ("impression|listview|view(ed)?(item|product)?list|view.*promotion|promotionview", _IMPRESSION),
+    ("^(products?)?search(ed)?$|searchresult|^shown?$|^display|^expos", _IMPRESSION),
+    ("(?<!re)view|preview|^pv$|^visit|^brows|detail|^open(ed)?$|^scroll|^hover|^compare", _VIEW),
     ("wish|bookmark|^saved?(item|product|forlater)?$|watchlist", Meaning("a wish", 0.5, False)),
-    (
-        "cart(?!oon|ridge)|add.*(basket|bag)|(basket|bag)add|^(product|item)added$|checkout|(payment|shipping)info",
-        Meaning("a step towards buying", 0.5, False),
-    ),
+    ("cart(?!oon|ridge)|checkout|(payment|shipping)info", _STEP),
 )
 
 

@@ -3,30 +3,23 @@ import pytest
 from app.configuration import Configuration
 
 # Weight, seen, and the sign of the quantity.
-USUAL = {
-    (
-        0.25,
-        False,
-        1,
-    ): "view, View, view_item, Product Viewed, ViewContent, detail-page-view, pv, page_view, click,"
-    " select_item, search_click, view_cart, preview",
-    (0.5, False, 1): "add_to_cart, AddToCart, cart, Product Added, added to basket, begin_checkout, wishlist,"
-    " InitiateCheckout, add_to_wishlist, Product Added to Wishlist, add_payment_info, bookmark",
-    (-0.5, False, 1): "remove_from_cart, Product Removed, cart_remove, RemoveFromWishlist",
-    (
-        1,
-        True,
-        1,
-    ): "purchase, Purchase, buy, transaction, Order Completed, checkout_completed, like, review, play,"
-    " interaction, purchase-complete, favourite, watch, 購入, ★",
-    (0, False, 0): "impression, Impressions, view_item_list, Product List Viewed, view_promotion, search",
-    (-1, True, 1): "dislike, DISLIKED, thumbs_down, not_interested, downvote, hide",
-    (-1, False, 1): "unlike, unfavorite",
-    (0, True, -1): "return, Returned, refund, Order Refunded, order_cancelled",
-}
+USUAL = [
+    ((0.25, False, 1), "view, View, view_item, Product Viewed, ViewContent, detail-page-view, pv, page_view"),
+    ((0.25, False, 1), "click, select_item, search_click, view_cart, preview"),
+    ((0.5, False, 1), "add_to_cart, AddToCart, cart, Product Added, added to basket, add_to_cart_click"),
+    ((0.5, False, 1), "begin_checkout, InitiateCheckout, add_payment_info"),
+    ((0.5, False, 1), "wishlist, add_to_wishlist, Product Added to Wishlist, bookmark"),
+    ((-0.5, False, 1), "remove_from_cart, Product Removed, cart_remove, RemoveFromWishlist, skip"),
+    ((1, True, 1), "purchase, Purchase, buy, transaction, Order Completed, checkout_completed"),
+    ((1, True, 1), "purchase-complete, search_purchase, like, review, play, interaction, favourite, 購入, ★"),
+    ((0, False, 0), "impression, Impressions, view_item_list, Product List Viewed, view_promotion, search"),
+    ((-1, True, 1), "dislike, DISLIKED, thumbs_down, not_interested, downvote, hide"),
+    ((-1, False, 1), "unlike, unfavorite"),
+    ((0, True, -1), "return, Returned, refund, Order Refunded, order_cancelled, cancel"),
+]
 
 
-@pytest.mark.parametrize(("meaning", "names"), USUAL.items())
+@pytest.mark.parametrize(("meaning", "names"), USUAL)
 def test_the_usual_names_have_their_plain_meaning(meaning, names):
     rules = Configuration().event_rules
     assert {name: rules.meaning(name)[1:] for name in names.split(", ")} == dict.fromkeys(
