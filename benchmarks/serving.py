@@ -161,39 +161,6 @@ def fold_in():
                 show(f"RMSE of {label}, above a retrain's", excess, at_most=1, unit="%", note=note)
 
 
-def related():
-    """From items that a user liked, for 1,000 users. The user's own items are left out of every list."""
-    for name, liked_from in (("ml-1m", 4), ("citeulike-a", None)):
-        train, test = datasets.hold_out(name, "fifth")
-        hits, liked = (datasets.hits_by_user(train, rows, liked_from) for rows in (test, train))
-        own, rng = datasets.hits_by_user(train, train), np.random.default_rng(0)
-        users = rng.permutation(sorted(hits.keys() & liked.keys()))[:1000].tolist()
-        lists = {"popular": {}, "similar items": {}, "a cart of one": {}, "a cart of three": {}}
-        with trained(name) as medley, medley.serve(trainer=False) as server:
-            for user in users:
-                cart = train.item_ids[rng.permutation(sorted(liked[user]))[:3]].tolist()
-                who, length = int(train.user_ids[user]), min(1000, 10 + len(own[user]))
-                replies = (
-                    server.client.get(f"/recommend/{who}?model=popular"),
-                    server.client.get(f"/similar/items/{cart[0]}?n={length}"),
-                    *(
-                        server.client.post("/recommend", json={"user": who, "items": cart[:k]})
-                        for k in (1, 3)
-                    ),
-                )
-                for by_user, reply in zip(lists.values(), replies, strict=True):
-                    items = train.item_ids.searchsorted(
-                        [int(entry["item"]) for entry in reply.json()["items"]]
-                    )
-                    by_user[user] = [item for item in items.tolist() if item not in own[user]]
-        scores = {
-            label: datasets.ndcg(each, {user: hits[user] for user in users}) for label, each in lists.items()
-        }
-        popular = round(scores.pop("popular"), 4)
-        for label, score in scores.items():
-            show(f"{name}: nDCG@10 of {label}, against popular", score, at_least=popular)
-
-
 def everyone():
     """The work of `medley recommend --all`, from users' ids to arrays, which is what implicit gives."""
     rows = datasets.hold_out("ml-1m", "fifth")[0]
@@ -218,4 +185,4 @@ def everyone():
         show("the whole command, from start to CSV file", timed(medley.run, *command)[0], unit=" s")
 
 
-PARTS = [throughput, latency, changed_users, fold_in, related, everyone]
+PARTS = [throughput, latency, changed_users, fold_in, everyone]

@@ -42,7 +42,7 @@ def show_spreads(name, client, best):
 
 
 def show_times(name, client, users, items):
-    """Medians over requests made in turn. `items` are rows of feedback, so each is as likely as it is sold."""
+    """Medians over requests made in turn. `items` has an entry for each sale, so bestsellers are likelier."""
     rng, ask = np.random.default_rng(0), requests(client)
     seconds = {"plain": [], "/together": [], "a cart of three": [], "/similar/items": []}
     for user, cart in zip(rng.choice(users, ROUNDS), rng.choice(items, (ROUNDS, 3)).tolist(), strict=True):

@@ -93,7 +93,7 @@ def _requests(rows, version, scan, commit, score):
     reads = """/ready /metrics /docs /openapi.json / /stats /config /hybrid/weights /models /jobs /jobs/1
         /evaluate /evaluate?format=html /items /items?search=x /items/{i} /users /users/{u} /trust /links
         /ratings?user={u} /ratings?item={i} /predict?user={u}&item={i} /recommend"""
-    scoring = "/recommend/{u} /similar/items/{i} /similar/users/{u}"
+    scoring = "/recommend/{u} /similar/items/{i} /together/{i} /similar/users/{u}"
     edge = {"edges": [{"source": "{u}", "target": "{i}"}]}
     return {
         **{f"GET {path}": (None, 0) for path in reads.split()},

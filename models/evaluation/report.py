@@ -23,7 +23,13 @@ from models.metrics import YARDSTICKS
 from models.training.fits import FirstFit
 
 _SUBJECTS: dict[Task, str] = {"rating": "Predicted ratings", "ranking": "Lists"}
-_PAGES: dict[ListName, str] = {"similar": "similar items", "together": "items bought together"}
+_CALLED: dict[ListName, str] = {
+    "similar": "similar items",
+    "together": "items bought together",
+    "buy_again": "items to buy again",
+    "include_seen": "new and bought items",
+}
+_NOTABLE_LOSS = 0.05
 _WIDEST_SPREAD = 0.1
 
 
@@ -143,7 +149,7 @@ def _notes(task: Task, summary: Summary, first: Measurement) -> Iterator[str]:
 def with_lists(
     report: Report, lists: Mapping[ListName, ListFigures], spreads: Mapping[ListName, float]
 ) -> Report:
-    """The report with a shop's other lists, and a note on each that is unfit for its page."""
+    """Add a shop's other lists, and a note on each that is unfit or loses to a simple rule."""
     lists, notes = dict(lists), list(report.notes)
     # Even lists that are dealt out evenly repeat items when the catalogue is small.
     limit = max(_WIDEST_SPREAD, 4 * report.protocol.k / max(report.data.items, 1))
@@ -151,7 +157,11 @@ def with_lists(
         lists[name] = lists.get(name, ListFigures()).model_copy(update={"spread": spread})
         if spread > limit:
             notes.append(
-                f"One item is in {spread:.0%} of the bestsellers' lists of {_PAGES[name]}, so product pages "
-                "will look alike. If it is no real product, such as postage, hide it."
+                f"One item is in {spread:.0%} of the bestsellers' lists of {_CALLED[name]}, so product "
+                "pages will look alike. If it is no real product, such as postage, hide it."
             )
+    for name, figures in lists.items():
+        own, best = next(iter(figures.ndcg), ""), max(figures.ndcg, key=figures.ndcg.__getitem__, default="")
+        if own and figures.ndcg[own] < (1 - _NOTABLE_LOSS) * figures.ndcg[best]:
+            notes.append(f"On the test rows, the lists of {_CALLED[name]} did worse than {best}.")
     return report.model_copy(update={"lists": lists, "notes": notes})

@@ -42,7 +42,6 @@ class ImplicitAlsConfig(Config):
     """
 
     tasks = RANKING
-    best_at_comparing = frozenset({"items"})
     kind: Literal["implicit_als"] = "implicit_als"
     factors: Annotated[int | None, Field(ge=1, le=1024), Tune(16, 256)] = None
     """The length of each vector."""

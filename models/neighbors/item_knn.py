@@ -113,7 +113,6 @@ class ItemKnnConfig(ItemKnnParameters):
 
     tasks = BOTH_TASKS
     view_parameters = frozenset({"recent"})
-    best_at_comparing = frozenset({"items"})
     kind: Literal["item_knn"] = "item_knn"
 
     def fit(self, data: Dataset, run: Run) -> ItemKnn:

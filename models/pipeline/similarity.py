@@ -79,6 +79,9 @@ def alternatives(
     if content:
         others[described.name] = Part(described.scores, content)
     parts = by_members(hybrid, members if column < hybrid.n_items else {}, "items", column, others)
+    if taste and not parts and not weights and related.count(column):
+        # With one buyer and no description it has no vector, but the members know what else they chose.
+        parts = by_members(hybrid, dict.fromkeys(hybrid.members, 1.0), "items", column)
     if related.favours_bestsellers and not weights:
         parts = {
             name: part._replace(alike=part.alike * related.popularity_weights) for name, part in parts.items()

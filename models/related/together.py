@@ -17,7 +17,7 @@ _OLDEST = 0.15
 # However often one customer buys an item, it counts as no more than this many orders.
 _MOST_ORDERS = 10
 # A line is paired with up to twice this many of its basket, so the work is linear in the lines.
-_SHORTEST_REACH, _LONGEST_REACH, _PAIRS = 8, 64, 60_000_000
+_SHORTEST_REACH, _LONGEST_REACH, _PAIRS = 8, 64, 32_000_000
 # Without orders, a line is also paired with this many before and after it. Those an hour away count 0.7.
 _NEARBY, _NEARBY_WEIGHT, _NEARBY_SECONDS = 8, 0.3, 3_600
 # Taking off a little more than chance keeps bestsellers out of lists that they have nothing to do with.

@@ -34,6 +34,8 @@ def demo(port: Annotated[int, typer.Option(min=1, max=65535, help="The port to l
     typer.echo(
         f"Serving generated sample data from ./{FOLDER}. Ctrl-C stops.\n\n"
         f"  Try        curl '{url}/recommend/1?n=5'\n"
+        f"             curl '{url}/together/3?n=5'\n"
+        f"             curl '{url}/similar/items/3?n=5'\n"
         f"  Dashboard  {url}/\n"
         f"  API docs   {url}/docs\n"
     )

@@ -6,7 +6,7 @@ from app.serving.state.serving_state import ServingState
 
 
 def require_column(live: ServingState, item: str) -> int:
-    column = int(live.catalogue.find([item])[0])
+    column = live.catalogue.column(item)
     if column < 0:
         raise NotFound(f"There is no item {item!r}.", "item")
     return column

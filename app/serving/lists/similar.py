@@ -18,6 +18,7 @@ from app.serving.replies import Reason, SimilarItems, SimilarUsers
 from app.serving.state.serving_state import ServingState, leaving_out
 from models.base import Side
 from models.pipeline.query import NOBODY, Query, Restriction
+from models.pipeline.scorers import FixedScores
 from models.pipeline.similarity import Likeness, alternatives, by_members
 from models.pipeline.stages import Pipeline
 from models.related.fitted import CONTENT, TASTE
@@ -25,38 +26,32 @@ from models.related.fitted import CONTENT, TASTE
 
 def similar_items(live: ServingState, item: str, options: ItemQuery) -> SimilarItems:
     """Alternatives to an item, by who chooses them and by how they are described."""
-    catalogue, loaded, column = live.catalogue, live.loaded, require_column(live, item)
-    described, asked = (
-        described_like(live, column),
-        {options.model: 1.0} if options.model else options.weights,
-    )
-    if loaded and asked:
-        own = [TASTE, CONTENT] if loaded.version.related.taste else [CONTENT]
-        _check_names(
-            [*own, *loaded.comparers("items")], asked, "items", "model" if options.model else "weights"
-        )
-    likeness = Likeness({}, described)
-    if loaded:
-        likeness = alternatives(loaded.hybrid, loaded.version.related, column, described, asked)
+    catalogue, column = live.catalogue, require_column(live, item)
+    described = described_like(live, column)
+    likeness = _likeness(live, column, described, options)
     alike = likeness.scores(catalogue.width)
-    # The item has no score, so only a pin or a question could bring it up.
-    itself = (
-        [leaving_out(catalogue.among(np.array([column])))]
-        if options.pin or options.why_not or options.explore
-        else []
-    )
+    # The item itself has no score, so only a rule or a question could bring it up.
+    may_come_up = options.pin or options.explore or options.why_not
+    itself = [leaving_out(catalogue.among(np.array([column])))] if may_come_up else []
     pipeline = build_pipeline(live, options, None, alike, itself)
     [listed] = Lister(live, options, pipeline).answer([options.user], NOBODY)
-    if options.explain:
-        columns = catalogue.find([entry["item"] for entry in listed["items"]])
-        for entry, other in zip(listed["items"], columns.tolist(), strict=True):
-            if shares := likeness.shares(other):
-                entry["parts"] = shares | {
-                    name: part for name, part in entry["parts"].items() if name != alike.name
-                }
-    by_feedback = likeness.parts.keys() - {described.name}
-    is_fallback = not by_feedback and not (likeness.parts and options.model == CONTENT)
-    return item_reply(item, listed, alike.name or None, _reason(live, "items") if is_fallback else None)
+    for entry in listed["items"] if options.explain else ():
+        if shares := likeness.shares(require_column(live, entry["item"])):
+            entry["parts"].pop(alike.name, None)
+            entry["parts"] = shares | entry["parts"]
+    # Descriptions alone are a fallback, unless they are what was asked for.
+    is_answer = likeness.parts.keys() - {described.name} or (likeness.parts and options.model == CONTENT)
+    return item_reply(item, listed, alike.name or None, None if is_answer else _reason(live, "items"))
+
+
+def _likeness(live: ServingState, column: int, described: FixedScores, options: ItemQuery) -> Likeness:
+    if (loaded := live.loaded) is None:
+        return Likeness({}, described)
+    related, asked = loaded.version.related, {options.model: 1.0} if options.model else options.weights
+    if asked:
+        known = [*([TASTE] if related.taste else []), CONTENT, *loaded.comparers("items")]
+        _check_names(known, asked, "items", "model" if options.model else "weights")
+    return alternatives(loaded.hybrid, related, column, described, asked)
 
 
 def similar_users(live: ServingState, connection: Connection, user: str, options: Page) -> SimilarUsers:

@@ -109,6 +109,11 @@ class Catalogue:
 
         return record
 
+    @cached_property
+    def column(self) -> Callable[[str], int]:
+        """`find` for one id, which a page view asks about again and again."""
+        return lru_cache(_RECORDS_KEPT)(lambda item: int(self.find([item])[0]))
+
     def find(self, ids: Sequence[str]) -> Ints:
         """The column of each id, or -1."""
         codes = id_codes(ids)

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.shop import UNRATED, ids, tastes
+from tests.support.training import train
 
 
 def test_similar_items_share_the_items_taste(window):
@@ -62,3 +63,10 @@ def test_weights_share_the_score_between_taste_and_content(window):
         assert entry["score"] == pytest.approx(sum(shares.values()))
     assert window.get("/similar/items/4", model="content")["source"] == "personal"
     assert "4" not in ids(window.get("/similar/items/4", pin="4"))
+
+
+def test_an_item_with_one_buyer_and_no_description_is_like_what_else_they_chose(shop):
+    shop.rate("1", "rare")
+    train(shop.service)
+    reply = shop.get("/similar/items/rare", n=3)
+    assert (reply["source"], tastes(ids(reply))) == ("personal", {1})
