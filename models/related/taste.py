@@ -8,6 +8,8 @@ from models.kernels.arrays import Floats, Ints, Sparse, frozen
 from models.kernels.parallel import kernel
 
 _COLUMNS, _COMPANY_COLUMNS = 48, 32
+# A request reads every vector, so beyond this many they are half as long.
+_MANY_ITEMS = 100_000
 # One buyer makes all their rare items look the same, so a vector takes two, and counts half with two.
 _FEWEST_BUYERS = 2
 # A few dozen items cannot tell popularity apart from taste.
@@ -45,7 +47,7 @@ class Taste(NamedTuple):
             return np.hstack(parts)
 
         sample = joined(known) * evidence
-        axes = np.linalg.eigh(sample.T @ sample)[1][:, -_COLUMNS:]
+        axes = np.linalg.eigh(sample.T @ sample)[1][:, -_COLUMNS // (1 + (len(rows) > _MANY_ITEMS)) :]
         blocks = np.array_split(np.arange(len(rows)), 1 + len(rows) // _SAMPLE)
         vectors = np.vstack([_units(joined(block) @ axes) for block in blocks])
         vectors *= (counts / (counts + _FEWEST_BUYERS))[:, None]
