@@ -1,14 +1,17 @@
 """What a caller, or a stored scenario, may ask of a list."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import Field, PrivateAttr, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from app.filters import Filter
 from app.records import MAX_BATCH, Id, Name
+from models.registry import KINDS
+from models.related.fitted import CONTENT, TASTE, TOGETHER
 from models.strict import Strict
+from models.training.fits import BASELINES
 from models.training.plan import MAX_MEMBERS, MemberName
 
 MAX_N = 1_000
@@ -16,6 +19,9 @@ MAX_OFFSET = 100_000
 MAX_NAMES = 100  # of categories or fields
 MAX_RULES = 20  # boosts, or limited attributes
 MAX_PINS = 100
+PREDICTED_RATING = "predicted_rating"
+# What `fields` may name besides the attributes.
+BUILT_IN_FIELDS = frozenset({"item", "score", "title", PREDICTED_RATING})
 _RIVALS = ("model", "weights"), ("include_seen", "only_seen")
 
 Length = Annotated[int, Field(ge=1, le=MAX_N)]
@@ -114,6 +120,11 @@ class Scenario(UserOptions, ItemOptions):
         return {name: value for name, value in dumped.items() if name in self.model_fields_set}
 
 
+def model_names(members: Collection[str]) -> set[str]:
+    """What `model` and `weights` may name in some kind of list. With no members yet, that is any kind."""
+    return {*(members or KINDS), *BASELINES, TOGETHER, TASTE, CONTENT}
+
+
 def overlaid(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
     """The options of both, the upper ones winning. That goes for two ways to make one choice, too."""
     overruled = {name for rivals in _RIVALS if any(map(upper.get, rivals)) for name in rivals}
@@ -136,7 +147,7 @@ class Selection(ItemOptions):
             **{name: options[name] for name in options.keys() & type(self).model_fields}
         )
         request._scenario_filter = scenario_filter
-        return request
+        return cast(Self, request)
 
     @property
     def filters(self) -> dict[str, Filter]:

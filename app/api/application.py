@@ -14,7 +14,7 @@ from app.api.http.observer import Observer
 from app.api.http.problems import handle_problems
 from app.api.http.routing import Route
 from app.api.openapi import DESCRIPTION, complete
-from app.api.routes.admin import config, dashboard, evaluate, health, jobs, reference, versions
+from app.api.routes.admin import config, dashboard, evaluate, health, jobs, reference, results, versions
 from app.api.routes.data import graphs, items, ratings, stats, transfer, users
 from app.api.routes.serving import hybrid, predict, recommend, similar
 from app.service import Service
@@ -24,7 +24,7 @@ from app.settings import Settings
 # Routes are tried in order, so the busiest come first.
 _RESOURCES = (
     *(recommend, predict, similar, ratings, hybrid, items, users, graphs, transfer),
-    *(jobs, versions, evaluate, config, stats, health, dashboard, reference),
+    *(jobs, versions, evaluate, results, config, stats, health, dashboard, reference),
 )
 
 

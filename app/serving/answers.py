@@ -1,6 +1,8 @@
 """Each kind of request as work for the recommender, which is told whether that work is light."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
+from functools import cache, partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,13 +13,25 @@ from app.serving import weights
 from app.serving.lists import similar, together, visits
 from app.serving.lists.candidates import CandidateLister
 from app.serving.lists.lister import Lister
-from app.serving.options import BatchRequest, ItemQuery, ListRequest, PairQuery, PairsRequest, PreviewRequest
+from app.serving.options import (
+    BatchRequest,
+    ItemQuery,
+    ListRequest,
+    PairQuery,
+    PairsRequest,
+    PreviewRequest,
+    check_batch_size,
+)
 from app.serving.predictions import Predictor
-from app.serving.replies import Prediction, Preview, Recommendations, SimilarItems, SimilarUsers
+from app.serving.replies import Labels, Prediction, Preview, Recommendations, SimilarItems, SimilarUsers
 from app.serving.runtime.recommender import Recommender
+from app.serving.scenarios import Origin, by_origin, origin_of, resolved, resolved_query
 from app.serving.state.histories import histories_of
 from app.serving.state.serving_state import ServingState
 from models.pipeline.query import Users
+
+Asked = TypeVar("Asked", ListRequest, ItemQuery)
+Reply = TypeVar("Reply", bound=Labels)
 
 # Building this many entries, or looking up this many ids, takes about as long as a whole plain request.
 _LIGHT_ENTRIES = 100
@@ -26,39 +40,54 @@ _SLICE_ENTRIES = 200
 _ONLY_USER = np.zeros(1, np.int32)
 
 
-async def recommend(recommender: Recommender, user: str | None, options: ListOptions) -> Recommendations:
+async def recommend(recommender: Recommender, user: str | None, request: ListOptions) -> Recommendations:
     live, history = await recommender.look_up(user)
-    if _is_plain(options) and live.is_quick(options.model):
-        return await recommender.batcher.join(live, options, user, history)
-    return await recommender.in_thread(lambda: Lister.personal(live, options).answer([user], history)[0])
+    origin = origin_of(live, request, user)
+    options = resolved_query(live, request, origin)
+    if _is_light(live, options):
+        reply = await recommender.batcher.join(live, options, user, history)
+    else:
+        reply = await recommender.in_thread(lambda: Lister.personal(live, options).answer([user], history)[0])
+    return recommender.counter.served(reply, origin, user)
 
 
 async def recommend_for_visit(recommender: Recommender, request: ListRequest) -> Recommendations:
-    def with_visit(live: ServingState, connection: Connection, revision: UserRevision) -> Recommendations:
-        return work(live, visits.with_visit(live, connection, revision, request.ratings))
-
-    def work(live: ServingState, history: Users) -> Recommendations:
-        return visits.recommend_for(live, history, request)
+    def with_visit(
+        live: ServingState, connection: Connection, revision: UserRevision
+    ) -> tuple[ServingState, Users]:
+        return live, visits.with_visit(live, connection, revision, request.ratings)
 
     if request.ratings:
-        return await recommender.run_with_sql(with_visit, request.user)
-    named = len(request.items) + len(request.candidates or ())
-    light = _is_plain(request) and named <= _LIGHT_ENTRIES
-    return await recommender.run(work, request.user, light=light, model=request.model)
+        live, history = await recommender.run_with_sql(with_visit, request.user)
+    else:
+        live, history = await recommender.look_up(request.user)
+    named = len(request.ratings) + len(request.items) + len(request.candidates or ())
+    return await _answer(recommender, live, request, partial(visits.recommend_for, live, history), named)
 
 
 async def recommend_batch(
     recommender: Recommender, request: BatchRequest
 ) -> AsyncIterator[list[Recommendations]]:
-    lister = await recommender.run(
-        lambda live, *_: CandidateLister.for_batch(live, request, request.candidates)
-    )
+    live, _ = await recommender.look_up(None)
+
+    @cache
+    def lister(origin: Origin) -> Lister:
+        return CandidateLister.for_batch(live, resolved(live, request, origin), request.candidates)
 
     def work(connection: Connection, users: Sequence[str]) -> list[Recommendations]:
-        return lister.answer(users, histories_of(lister.live, connection, users))
+        replies = {}
+        for origin, places in by_origin(live, request, users).items():
+            ids = [users[place] for place in places]
+            for place, reply in zip(
+                places, lister(origin).answer(ids, histories_of(live, connection, ids)), strict=True
+            ):
+                replies[place] = recommender.counter.served(reply, origin, users[place])
+        return [replies[place] for place in range(len(users))]
 
-    size = _SLICE_ENTRIES // max(request.n, 10) if _is_plain(request) else 1
-    async for replies in recommender.in_slices(work, request.users, lister.batch_size(size)):
+    plain = await recommender.in_thread(partial(lister, origin_of(live, request, None)))
+    check_batch_size(len(request.users), plain.options.n)
+    size = _SLICE_ENTRIES // max(plain.options.n, 10) if _is_plain(plain.options) else 1
+    async for replies in recommender.in_slices(work, request.users, plain.batch_size(size)):
         yield replies
 
 
@@ -85,18 +114,14 @@ async def predict_batch(recommender: Recommender, request: PairsRequest) -> Asyn
     yield [predictions[place] for place in np.argsort(order).tolist()]
 
 
-async def similar_items(recommender: Recommender, item: str, options: ItemQuery) -> SimilarItems:
-    return await recommender.run(
-        lambda live, *_: similar.similar_items(live, item, options),
-        light=_is_plain(options),
-        model=options.model,
-    )
+async def similar_items(recommender: Recommender, item: str, request: ItemQuery) -> SimilarItems:
+    live, _ = await recommender.look_up(None)
+    return await _answer(recommender, live, request, partial(similar.similar_items, live, item))
 
 
-async def bought_together(recommender: Recommender, item: str, options: ItemQuery) -> SimilarItems:
-    return await recommender.run(
-        lambda live, *_: together.together(live, item, options), light=_is_plain(options), model=options.model
-    )
+async def bought_together(recommender: Recommender, item: str, request: ItemQuery) -> SimilarItems:
+    live, _ = await recommender.look_up(None)
+    return await _answer(recommender, live, request, partial(together.together, live, item))
 
 
 async def similar_users(recommender: Recommender, user: str, options: Page) -> SimilarUsers:
@@ -107,6 +132,26 @@ async def similar_users(recommender: Recommender, user: str, options: Page) -> S
 
 async def preview(recommender: Recommender, request: PreviewRequest) -> Preview:
     return await recommender.run(lambda live, history: weights.preview(live, history, request), request.user)
+
+
+async def _answer(
+    recommender: Recommender,
+    live: ServingState,
+    request: Asked,
+    work: Callable[[Asked], Reply],
+    named: int = 0,
+) -> Reply:
+    """One list, under its scenario's options. `named` counts the items that the request brings."""
+    origin = origin_of(live, request, request.user)
+    options = resolved(live, request, origin)
+    is_light = named <= _LIGHT_ENTRIES and _is_light(live, options)
+    reply = work(options) if is_light else await recommender.in_thread(partial(work, options))
+    return recommender.counter.served(reply, origin, request.user)
+
+
+def _is_light(live: ServingState, options: Selection) -> bool:
+    """Whether a list may hold the event loop."""
+    return _is_plain(options) and all(map(live.is_quick, options.weights or [options.model]))
 
 
 def _is_short(options: Selection) -> bool:

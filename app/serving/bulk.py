@@ -3,17 +3,19 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import islice, repeat, tee
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import orjson
 
 from app.errors import Unavailable
-from app.list_options import Selection
+from app.list_options import PREDICTED_RATING, ListOptions, Selection
 from app.service import Service
-from app.serving.entries import PREDICTED_RATING
 from app.serving.lists.lister import Lister
 from app.serving.predictions import Predictor
+from app.serving.replies import Recommendations
+from app.serving.runtime.list_counter import ListCounter
+from app.serving.scenarios import by_origin, origin_of, resolved
 from app.serving.state.histories import histories_of
 from app.serving.state.serving_state import ServingState
 from app.serving.state.watcher import StateWatcher
@@ -45,21 +47,47 @@ def open_live(service: Service) -> ServingState:
     return live
 
 
-def list_header(options: Selection) -> list[str]:
-    extra = [*options.fields, *(("parts", "because") if options.explain else ())]
-    return list(dict.fromkeys([*_LIST_HEADER, *extra]))
+def list_table(
+    service: Service, live: ServingState, request: ListOptions, users: Sequence[str], personal_only: bool
+) -> tuple[list[str], Iterator[Row]]:
+    """The header and the rows. In an experiment they come arm by arm.
+
+    Only a scenario's lists are counted in the results, since others may never be shown to anyone.
+    """
+    groups = by_origin(live, request, users) or {origin_of(live, request, None): []}
+    listers = {origin: Lister.personal(live, resolved(live, request, origin)) for origin in groups}
+    fields = [name for lister in listers.values() for name in _extra_columns(lister.options)]
+    extra = [name for name in dict.fromkeys(fields) if name not in _LIST_HEADER]
+
+    def rows() -> Iterator[Row]:
+        counter = ListCounter(service.database)
+        for origin, lister in listers.items():
+            for ids, histories, ranked in rank_all(
+                service, lister, [users[place] for place in groups[origin]]
+            ):
+                for reply in lister.present(ids, histories, ranked):
+                    if reply["source"] == "personal" or not personal_only:
+                        if origin.scenario:
+                            counter.served(reply, origin, reply["user"])
+                        yield from _rows_of(reply, lister.options.offset + 1, extra, origin.arm_name)
+                counter.flush()
+
+    return [*_LIST_HEADER, *extra], rows()
 
 
-def list_rows(service: Service, lister: Lister, users: Sequence[str], personal_only: bool) -> Iterator[Row]:
-    extra = list_header(lister.options)[len(_LIST_HEADER) :]
-    for ids, histories, ranked in rank_all(service, lister, users):
-        for reply in lister.present(ids, histories, ranked):
-            user, source = reply["user"], reply["source"]
-            if source == "personal" or not personal_only:
-                entries: list[Any] = reply["items"]
-                for rank, entry in enumerate(entries, lister.options.offset + 1):
-                    row = user, rank, entry["item"], round(entry["score"], 6), source
-                    yield (*row, *(_cell(name, entry[name]) for name in extra)) if extra else row
+def _extra_columns(options: Selection) -> list[str]:
+    explained = ["parts", "because"] if options.explain else []
+    if options.explain and (options.boost or options.pin or options.explore):
+        explained.append("rules")
+    return [*options.fields, *explained, *(("attribution", "arm") if options.scenario else ())]
+
+
+def _rows_of(reply: Recommendations, first_rank: int, extra: list[str], arm: str) -> Iterator[Row]:
+    user, source, entries = reply["user"], reply["source"], cast(list[dict[str, Any]], reply["items"])
+    labels = {"attribution": reply.get("attribution"), "arm": arm or None}
+    for rank, entry in enumerate(entries, first_rank):
+        row = user, rank, entry["item"], round(entry["score"], 6), source
+        yield (*row, *(_cell(name, entry.get(name, labels.get(name))) for name in extra)) if extra else row
 
 
 def rank_all(

@@ -14,8 +14,6 @@ from models.data.profiles import Profiles
 from models.kernels.arrays import Floats
 from models.pipeline.explain import influences
 
-PREDICTED_RATING = "predicted_rating"
-
 _ALWAYS = ("item", "score", "title")
 _RESERVED = (*_ALWAYS, "parts", "because", "rules")
 _CAUSES = 3

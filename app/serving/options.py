@@ -2,8 +2,9 @@
 
 from typing import Annotated
 
-from pydantic import ConfigDict, Field, Json, model_validator
+from pydantic import ConfigDict, Field, Json
 
+from app.errors import Invalid
 from app.filters import Filter
 from app.list_options import Boosts, Ids, Length, Limits, ListOptions, RankBy, Selection, Shares
 from app.records import MAX_BATCH, Id, Name, Timestamp
@@ -72,11 +73,11 @@ class BatchRequest(ListOptions):
     candidates: Ids | None = None
     """Rank only these items, also those that a user has seen unless `include_seen` is false."""
 
-    @model_validator(mode="after")
-    def _fits(self) -> "BatchRequest":
-        if len(self.users) * self.n > MAX_BATCH_ENTRIES:
-            raise ValueError(f"users times n must be at most {MAX_BATCH_ENTRIES:,}; split the batch")
-        return self
+
+def check_batch_size(users: int, n: int) -> None:
+    """`n` may come from a scenario, so the request alone cannot tell."""
+    if users * n > MAX_BATCH_ENTRIES:
+        raise Invalid(f"users times n must be at most {MAX_BATCH_ENTRIES:,}; split the batch.", "users")
 
 
 class PredictOptions(Strict):

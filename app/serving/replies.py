@@ -20,6 +20,7 @@ Reason = Literal[
 ]
 VersionName = Annotated[str | None, Field(description="The version that answered; null with no model.")]
 Parts = Annotated[dict[str, float], Field(description="Each member's share. They sum to the whole.")]
+_ATTRIBUTION = "Send this back in `POST /ratings` with the clicks and purchases that the list leads to."
 
 
 def _documented(example: JsonDict, extra: Literal["allow"] | None = None) -> ConfigDict:
@@ -64,11 +65,21 @@ class WhyNot(TypedDict):
     score: NotRequired[float]
 
 
+class ExperimentArm(TypedDict):
+    name: str
+    arm: str
+
+
+class Labels(TypedDict):
+    attribution: NotRequired[Annotated[str, Field(description=_ATTRIBUTION)]]
+    experiment: NotRequired[ExperimentArm]
+
+
 _LIST: JsonValue = [{"item": "7", "score": 2.31, "title": "Wool socks"}]
 
 
 @with_config(_documented({"user": "1", "source": "personal", "model_version": "5f2c9a", "items": _LIST}))
-class Recommendations(TypedDict):
+class Recommendations(Labels):
     user: str | None
     source: Source
     reason: NotRequired[Reason]
@@ -118,7 +129,7 @@ class Predictions(TypedDict):
         {"item": "3", "source": "personal", "model": "item_knn", "model_version": "5f2c9a", "items": _LIST}
     )
 )
-class SimilarItems(TypedDict):
+class SimilarItems(Labels):
     item: str
     source: Source
     reason: NotRequired[Reason]

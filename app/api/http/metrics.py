@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, disable_created_metrics, generate_latest
+from prometheus_client.core import CounterMetricFamily, Metric
 from prometheus_client.core import GaugeMetricFamily as Gauge
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
@@ -14,6 +15,7 @@ from prometheus_client.registry import Collector
 from app.db.core.database import Database
 from app.db.reads.monitoring import JobGroup, read_gauges
 from app.errors import Unavailable
+from app.results.daily import Totals, totals_by_scenario
 
 _LATENCY_BUCKETS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
@@ -53,10 +55,10 @@ def render(database: Database) -> bytes:
 class _Stored(Collector):
     database: Database
 
-    def collect(self) -> Iterator[Gauge]:
+    def collect(self) -> Iterator[Metric]:
         try:
             with self.database.snapshot() as connection:
-                gauges = read_gauges(connection)
+                gauges, results = read_gauges(connection), totals_by_scenario(connection)
         except Unavailable:
             gauges = None
         yield Gauge("medley_database_up", "Whether the database answers.", gauges is not None)
@@ -72,6 +74,7 @@ class _Stored(Collector):
             age = time.time() - gauges.version.created_at
             yield Gauge("medley_model_age_seconds", "Time since the active version was trained.", age)
         yield from _job_gauges(gauges.jobs)
+        yield from _result_metrics(results)
 
 
 def _job_gauges(groups: list[JobGroup]) -> Iterator[Gauge]:
@@ -85,3 +88,16 @@ def _job_gauges(groups: list[JobGroup]) -> Iterator[Gauge]:
     now = time.time()
     wait = now - min((group.first_created_at for group in groups if group.status == "queued"), default=now)
     yield from (counts, ends, Gauge("medley_job_wait_seconds", "The age of the oldest queued job.", wait))
+
+
+def _result_metrics(results: dict[str, Totals]) -> Iterator[Metric]:
+    """Returns and erasures lower the last two, so they are gauges."""
+    lists = CounterMetricFamily("medley_lists", "Lists served, by all servers.", labels=["scenario"])
+    events = Gauge("medley_attributed_events", "Rows attributed to lists.", labels=["scenario", "event"])
+    value = Gauge("medley_attributed_value", "Money attributed to lists.", labels=["scenario"])
+    for scenario, totals in results.items():
+        lists.add_metric([scenario], totals.lists)
+        value.add_metric([scenario], totals.value)
+        for event, count in totals.events.items():
+            events.add_metric([scenario, event], count)
+    yield from (lists, events, value)

@@ -25,5 +25,12 @@ async def _recommender(request: Request) -> Recommender:
     return get_recommender(request)
 
 
+def _counted(request: Request) -> Service:
+    get_recommender(request).counter.flush()
+    return get_service(request)
+
+
+# The service, once the lists that this worker has served are all counted.
+CountedDep = Annotated[Service, Depends(_counted)]
 ServiceDep = Annotated[Service, Depends(_service)]
 RecommenderDep = Annotated[Recommender, Depends(_recommender)]

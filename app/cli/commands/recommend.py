@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -18,6 +18,10 @@ Model = Annotated[str | None, Option(help="One member to answer alone.")]
 _UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 
 
+def _json(example: str) -> Any:
+    return Option(metavar="JSON", help=f"Such as {example}.")
+
+
 def _moment(text: str) -> datetime:
     try:
         if ago := re.fullmatch(r"(\d+)([hdw])", text):
@@ -29,6 +33,7 @@ def _moment(text: str) -> datetime:
 
 @commands.command()
 def recommend(
+    context: typer.Context,
     users: Annotated[list[str] | None, Argument(metavar="USER...", show_default=False)] = None,
     everyone: Annotated[bool, Option("--all", help="Every user.")] = False,
     active_since: Annotated[
@@ -42,12 +47,18 @@ def recommend(
     offset: Annotated[int, Option(help="Ranks to skip.")] = 0,
     category: Annotated[list[str] | None, Option(help="Only this category. May repeat.")] = None,
     exclude: Annotated[list[str] | None, Option(help="An item to leave out. May repeat.")] = None,
-    filter: Annotated[str | None, Option(metavar="JSON", help='Such as {"price": {"lte": 50}}.')] = None,
+    filter: Annotated[str | None, _json('{"price": {"lte": 50}}')] = None,
     include_seen: Annotated[bool, Option("--include-seen", help="Keep items that the user has.")] = False,
     only_seen: Annotated[
         bool, Option("--only-seen", help="Buy again: only items that the user has.")
     ] = False,
     diversity: Annotated[float, Option(help="From 0 to 1: how far to prefer unlike items.")] = 0.0,
+    boost: Annotated[str | None, _json('[{"filter": {"margin": {"gte": 8}}, "by": 0.5}]')] = None,
+    pin: Annotated[list[str] | None, Option(help="An item to put first. May repeat.")] = None,
+    limit_per: Annotated[str | None, _json('{"family": 1}')] = None,
+    explore: Annotated[float, Option(help="The share of places for items with next to no feedback.")] = 0.0,
+    weights: Annotated[str | None, _json('{"ease": 3, "popular": 1}')] = None,
+    scenario: Annotated[str | None, Option(help="Use the options stored under this name.")] = None,
     explain: Annotated[bool, Option("--explain", help="Add the columns parts and because.")] = False,
     model: Model = None,
     rank_by: Annotated[str, Option(help="The blend to order by: ranking or rating.")] = "ranking",
@@ -64,24 +75,27 @@ def recommend(
     from app.records import check_id, to_micros
     from app.service import Service
     from app.serving import bulk
-    from app.serving.lists.lister import Lister
     from app.serving.options import ListQuery
 
     if bool(users) == everyone:
         raise Invalid("Name some users, or give --all.")
+    # A flag that was left out must not overrule the scenario.
+    given = [
+        name
+        for name in context.params
+        if getattr(context.get_parameter_source(name), "name", "") != "DEFAULT"
+    ]
     options = ListQuery.model_validate(
-        {"n": n, "offset": offset, "model": model, "rank_by": rank_by, "diversity": diversity}
-        | {"category": category or [], "exclude": exclude or [], "filter": filter, "fields": fields or []}
-        | {"include_seen": include_seen, "only_seen": only_seen, "explain": explain}
+        {name: context.params[name] for name in given if name in ListQuery.model_fields}
     )
     with Service.open() as service:
-        lister = Lister.personal(bulk.open_live(service), options)
+        live = bulk.open_live(service)
         ids = [check_id(user) for user in users or ()]
         if everyone or active_since:
             with service.database.read() as connection:
                 chosen = list_users(connection, to_micros(active_since) if active_since else None)
             ids = chosen if everyone else sorted(set(chosen).intersection(ids), key=ids.index)
-        write_csv(bulk.list_header(options), bulk.list_rows(service, lister, ids, personal_only), output)
+        write_csv(*bulk.list_table(service, live, options, ids, personal_only), output)
 
 
 @commands.command()

@@ -73,7 +73,7 @@ def merge_exposures(connection: Connection, source: str, target: str) -> None:
 def inherited_arms(connection: Connection, experiment: str, revision: int) -> list[tuple[str, int]]:
     """The users who got their arm from a merge after that revision of the state, and those arms."""
     chosen = (exposures.c.experiment == experiment) & (exposures.c.revision > revision)
-    return list(connection.execute(select(exposures.c.user_id, exposures.c.arm).where(chosen)).tuples())
+    return [(row.user_id, row.arm) for row in connection.execute(select(exposures).where(chosen))]
 
 
 def _of(user: str) -> ColumnElement[bool]:

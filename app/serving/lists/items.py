@@ -1,10 +1,10 @@
 """What diversity and limits ask about the items of a list, answered from the catalogue."""
 
 from collections.abc import Collection, Sequence
-from functools import lru_cache
 
 import numpy as np
 
+from app.attributes import LIST_ATTRIBUTE, listed_in
 from app.item_facts import Facts
 from app.item_table import CATEGORIES
 from app.serving.state.serving_state import ServingState
@@ -20,8 +20,7 @@ class CatalogueItems:
 
     def __init__(self, live: ServingState, limited: Collection[str]) -> None:
         self._live, self._limited = live, limited
-        if limited:
-            self.groups = lru_cache(_GROUPS_KEPT)(self.groups)  # type: ignore[method-assign]
+        self._groups: dict[int, Sequence[Group]] = {}
 
     def likenesses(self, columns: list[int]) -> Sequence[Likeness]:
         """By their categories, and by who chooses them."""
@@ -33,13 +32,22 @@ class CatalogueItems:
         return likenesses
 
     def groups(self, column: int) -> Sequence[Group]:
+        if (known := self._groups.get(column)) is not None:
+            return known
         record, groups = self._live.catalogue.record(column), []
         for name in self._limited:
             given = record.categories if name == CATEGORIES else record.attributes.get(name, [])
-            # The flag keeps true apart from 1. An empty text is a blank cell, not a value.
             values = given if isinstance(given, list) else [given]
+            if LIST_ATTRIBUTE.search(name):
+                values = [
+                    part for each in values for part in (listed_in(each) if isinstance(each, str) else [each])
+                ]
+            # The flag keeps true apart from 1. An empty text is a blank cell, not a value.
             groups += [(name, (isinstance(value, bool), value)) for value in values if value != ""]
-        return list(dict.fromkeys(groups))
+        groups = list(dict.fromkeys(groups))
+        if len(self._groups) < _GROUPS_KEPT:
+            self._groups[column] = groups
+        return groups
 
     def members(self, group: Group) -> Bools:
         name, (_, value) = group

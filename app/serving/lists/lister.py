@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from app.list_options import ListOptions, Selection
-from app.serving.entries import PREDICTED_RATING, causes, entries, stored_fields
+from app.list_options import PREDICTED_RATING, ListOptions, Selection
+from app.serving.entries import causes, entries, stored_fields
 from app.serving.lists.items import CatalogueItems
 from app.serving.lists.pipelines import personal_pipeline
 from app.serving.options import PredictOptions

@@ -10,7 +10,7 @@ from app import list_options
 from app.errors import Invalid
 from app.list_options import ListOptions, Selection
 from app.serving.predictions import is_implicit
-from app.serving.state.filters import check_names
+from app.serving.state.filters import check_filter, check_names
 from app.serving.state.serving_state import ServingState, leaving_out
 from models.kernels.arrays import Ints
 from models.pipeline.query import Query, Restriction, Seen
@@ -89,6 +89,7 @@ def _rules(live: ServingState, options: Selection) -> Rules:
 
 
 def _boost(live: ServingState, boost: list_options.Boost) -> Boost:
+    check_filter(live.catalogue, boost.filter, "boost")
     masks = (live.matching(name, condition) for name, condition in boost.filter.items())
     return Boost(
         f"boost {boost.model_dump_json()}", boost.by, reduce(np.logical_and, masks, live.catalogue.listed)

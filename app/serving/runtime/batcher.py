@@ -3,6 +3,8 @@
 import asyncio
 from typing import NamedTuple
 
+from cachetools import LRUCache
+
 from app.list_options import ListOptions
 from app.serving.lists.lister import Lister
 from app.serving.replies import Recommendations
@@ -12,6 +14,7 @@ from models.pipeline.query import Users
 
 # Past this a batch saves little more, and holds a score of every item for each of its users.
 _MOST_USERS = 32
+_LISTERS_KEPT = 64
 
 _Key = tuple[ServingState, str]
 
@@ -28,6 +31,8 @@ class MicroBatcher:
 
     def __init__(self) -> None:
         self._open: dict[_Key, list[_Waiter]] = {}
+        self._live: ServingState | None = None
+        self._listers: LRUCache[str, Lister] = LRUCache(_LISTERS_KEPT)
 
     def join(
         self, live: ServingState, options: ListOptions, user: str | None, history: Users
@@ -35,11 +40,19 @@ class MicroBatcher:
         key, loop = (live, options.key), asyncio.get_running_loop()
         waiters = self._open.get(key)
         if waiters is None or len(waiters) == _MOST_USERS:
-            lister = Lister.personal(live, options)
+            lister = self._lister(live, options)
             waiters = self._open[key] = []
             loop.call_soon(self._answer, key, lister, waiters)
         waiters.append(_Waiter(user, history, loop.create_future()))
         return waiters[-1].reply
+
+    def _lister(self, live: ServingState, options: ListOptions) -> Lister:
+        """Resolving filters and rules takes as long as scoring, and is the same until the state changes."""
+        if live is not self._live:
+            self._live, self._listers = live, LRUCache(_LISTERS_KEPT)
+        if (lister := self._listers.get(options.key)) is None:
+            lister = self._listers[options.key] = Lister.personal(live, options)
+        return lister
 
     def _answer(self, key: _Key, lister: Lister, waiters: list[_Waiter]) -> None:
         self._open.pop(key, None)

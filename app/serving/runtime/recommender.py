@@ -17,6 +17,7 @@ from app.db.reads.serving import UserRevision, read_revisions
 from app.errors import Unavailable
 from app.service import Service
 from app.serving.runtime.batcher import MicroBatcher
+from app.serving.runtime.list_counter import ListCounter
 from app.serving.runtime.reader import Reader
 from app.serving.runtime.warm_up import warm_up, warm_up_basics
 from app.serving.state.histories import history_of, known_history
@@ -30,6 +31,7 @@ R = TypeVar("R")
 # Enough to overlap the waits for PostgreSQL, and fewer than its pool has connections.
 _THREADS = 6
 _POLL_SECONDS = 0.5
+_COUNT_SECONDS = 2.0
 # A request lets go of the interpreter lock several times. Beside a busy thread it would wait the default
 # 5 ms to get it back, every time.
 _SWITCH_SECONDS = 0.0002
@@ -43,12 +45,14 @@ class Recommender:
     def __init__(self, service: Service) -> None:
         self.ready = False
         self.batcher = MicroBatcher()
+        self.counter = ListCounter(service.database)
         self._database = service.database
         self._watcher = StateWatcher(service, warm_up)
         self._reader = Reader(service.database)
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="serving")
         self._closing = threading.Event()
         self._poller = threading.Thread(target=self._poll, name="watcher")
+        self._counting = threading.Thread(target=self._store_counts, name="counter")
 
     @property
     def problem(self) -> str | None:
@@ -61,12 +65,14 @@ class Recommender:
         # Requests are the unit of parallel work. BLAS's own threads would spin beside them.
         threadpool_limits(1, user_api="blas")
         self._poller.start()
+        self._counting.start()
 
     def close(self) -> None:
         self.ready = False
         self._closing.set()
-        if self._poller.is_alive():
-            self._poller.join()
+        for thread in (self._poller, self._counting):
+            if thread.is_alive():
+                thread.join()
         self._threads.shutdown(cancel_futures=True)
         self._watcher.close()
         self._reader.close()
@@ -142,3 +148,15 @@ class Recommender:
                 log.exception("refresh_failed")
             if self._closing.wait(_POLL_SECONDS):
                 return
+
+    def _store_counts(self) -> None:
+        """Every few seconds, and once more on closing."""
+        is_closing = False
+        while not is_closing:
+            is_closing = self._closing.wait(_COUNT_SECONDS)
+            try:
+                self.counter.flush()
+            except Unavailable:
+                pass  # the counts are kept for the next time
+            except Exception:
+                log.exception("counting_failed")

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -13,9 +13,10 @@ from app.db.reads.serving import StateRevision
 from app.errors import Invalid
 from app.filters import Condition, Filter
 from app.item_table import CATEGORIES
-from app.list_options import Selection
+from app.list_options import ListOptions, Selection
 from app.serving.replies import Reason
 from app.serving.state.catalogue import Catalogue
+from app.serving.state.experiments import RunningExperiment
 from app.serving.state.filters import check_filter, matching, named_items
 from app.serving.state.loaded_version import LoadedVersion
 from app.serving.state.popularity_fallback import PopularityFallback
@@ -42,6 +43,9 @@ class ServingState:
     loaded: LoadedVersion | None
     popularity_fallback: PopularityFallback
     problem: str | None = None  # why the active version is not the one that is served
+    experiments: dict[str, RunningExperiment] = field(default_factory=dict)  # by scenario
+    # By a request's key and its arm. Only the event loop uses it.
+    resolved_queries: LRUCache[tuple[str, str], ListOptions] = field(default_factory=lambda: LRUCache(256))
 
     @cached_property
     def state_revision(self) -> StateRevision:
@@ -75,7 +79,7 @@ class ServingState:
 
     def weights(self, task: Task, model: str | None, shares: Weights | None = None) -> Weights:
         """The task's blend, that one model alone, or these shares scaled to sum to 1."""
-        field, shares = ("model", {model: 1.0}) if model else ("weights", shares)
+        option, shares = ("model", {model: 1.0}) if model else ("weights", shares)
         if not shares:
             return self.blends.rating if task == "rating" else self.blends.ranking
         if self.loaded:
@@ -87,7 +91,7 @@ class ServingState:
         for name in shares:
             if name not in names:
                 does = "predict ratings" if task == "rating" else "rank items"
-                raise Invalid(f"{field}: {name!r} is none of those that {does}: {', '.join(names)}.", field)
+                raise Invalid(f"{option}: {name!r} is none of those that {does}: {', '.join(names)}.", option)
         return {name: share / sum(shares.values()) for name, share in shares.items()}
 
     def fallback(self, model: str | None = None, by_rating: bool = False) -> FixedScores:

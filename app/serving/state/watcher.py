@@ -16,6 +16,7 @@ from app.errors import Unavailable
 from app.item_table import ItemTable
 from app.service import Service
 from app.serving.state.catalogue import Catalogue
+from app.serving.state.experiments import running_experiments
 from app.serving.state.loaded_version import LoadedVersion
 from app.serving.state.popularity_fallback import PopularityFallback
 from app.serving.state.serving_state import ServingState
@@ -130,7 +131,11 @@ class StateWatcher:
                     catalogue = catalogue.redescribed(changed_descriptions(connection, since), vocabulary)
             if loaded and (erased := tombstones_since(connection, "user", known)):
                 loaded = loaded.without([row.key for row in erased])
-        return ServingState(state, catalogue, loaded, self._popularity_fallback, problem)
+            experiments = {}
+            if state.configuration.scenarios:
+                known_experiments = (old.experiments, old.state.revision) if old else ({}, 0)
+                experiments = running_experiments(connection, *known_experiments)
+        return ServingState(state, catalogue, loaded, self._popularity_fallback, problem, experiments)
 
 
 def _as_trained(version: Version) -> Catalogue:

@@ -6,7 +6,7 @@ from fastapi import Query
 from pydantic import ConfigDict
 
 from app.api.http.routing import create_router
-from app.api.routes.dependencies import ServiceDep
+from app.api.routes.dependencies import CountedDep, ServiceDep
 from app.api.routes.parameters import PAGE_SIZE, Batch, Cursor, IdInPath, Limit, check_same_id
 from app.db.keys import require_key
 from app.db.reads.browsing import UserPage, UserWithTrust, page_users, read_user
@@ -64,7 +64,7 @@ def add_users(batch: UserBatch, service: ServiceDep) -> Counts:
 
 
 @router.post("/users/merge")
-def merge_user(merge: UserMerge, service: ServiceDep) -> Moved:
+def merge_user(merge: UserMerge, service: CountedDep) -> Moved:
     """Move the source's ratings, events, attributes and trust to the target, and remove the source.
 
     It is all or nothing, and the next list reflects it. Of two ratings of an item the later stays, and where
@@ -99,7 +99,7 @@ def update_user(user: IdInPath, fields: UserChange, service: ServiceDep) -> User
 
 
 @router.delete("/users/{user:path}", status_code=204)
-def delete_user(user: IdInPath, service: ServiceDep) -> None:
+def delete_user(user: IdInPath, service: CountedDep) -> None:
     """Erase the user's id, attributes, ratings, events and trust.
 
     At once, no route returns them or uses them as a neighbour. Versions and files that hold their rows are

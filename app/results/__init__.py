@@ -1,0 +1,1 @@
+"""Whether the lists earn money: daily results, and experiments."""
