@@ -1,6 +1,5 @@
 """From files to checked rows. Nothing here touches the database."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +10,6 @@ import pyarrow as pa
 
 from app.configuration import Configuration
 from app.errors import Invalid, MedleyError, TooLarge
-from app.events import EventRules
 from app.ingest import limits
 from app.ingest.columns.catalogue import CatalogueRows
 from app.ingest.columns.filling import filled
@@ -20,6 +18,7 @@ from app.ingest.columns.ids import NONE, Vocabulary
 from app.ingest.columns.layout import Layout
 from app.ingest.columns.pairs import PairRows, Pairs
 from app.ingest.columns.rejects import Rejects
+from app.ingest.counting import count_feedback
 from app.ingest.formats.opening import open_table
 from app.ingest.formats.tables import Batch, Table, as_text, matches
 from app.ingest.formats.unpacking import STANDARD_INPUT
@@ -27,14 +26,13 @@ from app.ingest.matching.by_position import unnamed_column
 from app.ingest.matching.columns import Columns
 from app.ingest.matching.search import find_layout
 from app.ingest.options import ImportOptions, Kind
-from app.ingest.summary import EventCount, FileColumn, FileReading, ImportSummary, SkippedRows
+from app.ingest.summary import FileColumn, FileReading, ImportSummary, SkippedRows
 from models.kernels.arrays import Ints
 
 if TYPE_CHECKING:
     import pandas as pd
 
 SHOWN_ROWS = 5
-_NAMED_EVENTS = 50
 
 
 class Reader:
@@ -92,7 +90,7 @@ class Reader:
         elif self.kind != "ratings":
             setattr(summary, "users" if self.kind == "trust" else "items", len(rows.used("first", "second")))
         else:
-            _count_feedback(rows, summary, self._configuration.event_rules)
+            count_feedback(rows, summary, self._configuration.event_rules)
 
     def _describe(self, table: Table, reading: FileReading) -> Layout | None:
         """None if the table has no rows."""
@@ -141,27 +139,6 @@ class Reader:
         if faults and self._rejects:
             names = [name or layout.use_of(index) or "" for index, name in enumerate(table.names)]
             self._rejects.add(faults, names, place)
-
-
-def _count_feedback(rows: PairRows, summary: ImportSummary, rules: EventRules) -> None:
-    summary.users, summary.items = len(rows.used("first")), len(rows.used("second"))
-    summary.orders = len(rows.orders) and len(rows.used("orders"))
-    events: Counter[int] = Counter()
-    for piece in rows.pieces:
-        summary.undated += int(np.isnan(piece.times).sum())
-        if (is_event := np.isnan(piece.values)).any():
-            summary.guests += int((piece.first == NONE).sum())
-            summary.returns += int((piece.quantities[is_event] < 0).sum())
-            summary.zero_quantity += int((piece.quantities[is_event] == 0).sum())
-            codes = rows.event_codes(piece)[is_event & (piece.quantities != 0)]
-            events += Counter(dict(enumerate(np.bincount(codes).tolist())))
-    names = rows.events.texts().to_pylist()
-    summary.event_names = [
-        EventCount(name=names[code], rows=n, counts_as=rules.describe(names[code]))
-        for code, n in events.most_common(_NAMED_EVENTS)
-    ]
-    summary.events = events.total() + summary.zero_quantity
-    summary.ratings = summary.rows - summary.skipped - summary.events
 
 
 def read_feedback(

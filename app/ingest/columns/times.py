@@ -14,17 +14,19 @@ from app.ingest.options import ImportOptions
 from models.kernels.arrays import Floats
 
 CLOCK = r"^\s*\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?\s*$"
+_NO_TIME = r"^(0000-00-00|0001-01-01)([ T]00:00:00(Z| \+0000 UTC)?)?$"  # as MySQL and Go write it
 _NUMBER = r"^-?\d+(\.\d*)?([eE]\+?\d+)?$"
 _YEAR_FIRST = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d{8}T)"
 _YEAR_LAST = r"^\s*(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.](?:\d{4}|\d\d)(?:\D|$)"
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _MONTH_IN_WORDS = rf"(?i)\b{_MONTH}\b.*\d\d"
-TIME_IN_TEXT = "|".join((_YEAR_FIRST, _YEAR_LAST, f"({_MONTH_IN_WORDS})"))
+_AMAZON = r"^\d\d \d\d?, \d{4}$"
+TIME_IN_TEXT = "|".join((_YEAR_FIRST, _YEAR_LAST, _AMAZON, f"({_MONTH_IN_WORDS})"))
 # The same, but not where it is a part of a title or a sentence.
 DATE = rf"{_YEAR_FIRST}|{_YEAR_LAST}|(?i:^([a-z]+,? )?(\d\d?[ /-]{_MONTH}[ /,-]+|{_MONTH} \d\d?,? )\d\d)"
 
 _ORDERS = {"day-first": "%d{}%m{}{}", "month-first": "%m{}%d{}{}"}
-_PLAIN_DATES = ["%Y-%m-%d", "%Y/%m/%d"] + [
+_PLAIN_DATES = ["%Y-%m-%d", "%Y/%m/%d", "%m %d %Y"] + [
     weekday + date.replace("%b", month)
     for date in ("%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%d %b %y", "%d/%b/%Y", "%b %d %Y")
     for month in ("%b", "%B")
@@ -35,6 +37,12 @@ _CLOCKS = [""] + [
     for clock in (" %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %I:%M%p")
     for zone in ("", "%z", " %z")
 ]
+_TIDYING = (
+    (r",?[\s\x{a0}\x{202f}]+", " "),
+    (r"(\d)T(\d)", r"\1 \2"),
+    (r" ?(UTC|GMT)$|([-+]\d{4}) [A-Z]{2,5}$", r"\2"),  # a zone's name adds nothing to its offset
+    (r"^(\w+ \w+ \d+) (\d+:.*) (\d{4})$", r"\1 \3 \2"),  # C and Ruby put the year last
+)
 # One column has a few patterns. The search for one is slow, so a column of junk must not go on for ever.
 _MOST_SHAPES = 60
 _EXCEL_EPOCH_DAYS = 25_569
@@ -57,6 +65,7 @@ class Times:
             bad = np.isnan(seconds)
         else:
             text, cells = distinct(pc.utf8_trim_whitespace(text))
+            text = pc.if_else(matches(text, _NO_TIME), "", text)
             seconds = self._from_text(text)
             seconds, bad = seconds[cells], (np.isnan(seconds) & ~matches(text, EMPTY))[cells]
         batch.reject(
@@ -101,7 +110,7 @@ class Times:
         if matches(text, _YEAR_LAST).any():
             order = _ORDERS[self._order]
             dates = [order.format(mark, mark, year) for mark in "/.-" for year in ("%Y", "%y")] + dates
-        for old, new in ((r",?[\s\x{a0}\x{202f}]+", " "), (r"(\d)T(\d)", r"\1 \2"), (" ?(UTC|GMT)$", "")):
+        for old, new in _TIDYING:
             text = pc.replace_substring_regex(text, old, new)
         seconds = np.full(len(text), np.nan)
         untried = np.ones(len(text), np.bool_)

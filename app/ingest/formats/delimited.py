@@ -1,32 +1,22 @@
-"""CSV and its relatives: which separator a file uses, and its lines as rows of cells."""
+"""CSV and its relatives: which separator a file uses, if it is a table at all."""
 
-import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
-from typing import Any
-
-import numpy as np
-import pyarrow as pa
-import pyarrow.csv
+from collections.abc import Iterator
 
 from app.errors import Invalid
-from app.ingest import limits
 from app.ingest.formats.header import SAMPLE_ROWS, HeaderSearch
-from app.ingest.formats.rows import Rows, table_of
-from app.ingest.formats.tables import Fault, Table, matches
-from app.ingest.formats.text import Text, line_too_long
+from app.ingest.formats.rows import table_of
+from app.ingest.formats.splitting import UNUSED, split
+from app.ingest.formats.tables import Table
+from app.ingest.formats.text import Text
 from app.ingest.known.sources import SECTION_HEADER, SECTIONS
 from app.ingest.limits import not_a_table
 
 # Where two fit equally well the earlier wins: `1;2;4,5` has a decimal comma, and titles have spaces.
 SEPARATORS = ("\t", "::", ";", "|", ",", " ")
-_UNUSED = "\x1f"  # a separator that text does not hold
-_ARROW_BLOCK = limits.LINE_CHARACTERS // 2  # Arrow refuses a line that spans more than two
 _NUMBERS_BETWEEN_SPACES = re.compile(r" *\d+ +\d+( +-?\d+([.,]\d+)?)+\s*")
 _WORDS = re.compile(r"\W*[^\W\d]+(?:[,;:]? [\w'’-]+){3}")  # noqa: RUF001
-
-csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
 
 
 def read_delimited(text: Text, search: HeaderSearch) -> Table:
@@ -40,7 +30,7 @@ def read_delimited(text: Text, search: HeaderSearch) -> Table:
 
     lines = io.StringIO(next(blocks())[0], newline="").readlines()[:SAMPLE_ROWS]
     separator = search.options.separator or _choose_separator(lines, search)
-    table = table_of("delimited text", lambda: _split(blocks(), separator), search)
+    table = table_of("delimited text", lambda: split(blocks(), separator), search)
     table.encoding, table.separator = text.encoding, separator
     return table
 
@@ -64,7 +54,7 @@ def _choose_separator(lines: list[str], search: HeaderSearch) -> str:
     sample = "".join(lines)
 
     def merit(separator: str) -> tuple[int, float]:
-        rows = next(_split([(sample, 1.0)], separator)).cells.to_pylist()
+        rows = next(split([(sample, 1.0)], separator)).cells.to_pylist()
         recognised, fit = search.merit(rows, by_spaces=separator == " ")
         # Spaces are common inside values, so they separate only where nothing else can.
         return recognised, fit / 2 if separator == " " else fit
@@ -72,7 +62,7 @@ def _choose_separator(lines: list[str], search: HeaderSearch) -> str:
     merits = {separator: merit(separator) for separator in SEPARATORS if separator in sample}
     best = max(merits, key=merits.__getitem__, default=",")
     recognised, fit = merits.get(best, (0, 0.0))
-    alone = merit(_UNUSED)[0]
+    alone = merit(UNUSED)[0]
     if not alone and not (recognised and fit >= 0.5) and _is_prose(lines, fit):
         raise not_a_table("it reads like running text")
     return best if (recognised, fit) > (alone, 0) else ","
@@ -83,120 +73,3 @@ def _is_prose(lines: list[str], fit: float) -> bool:
     worded = [line.strip() for line in lines if _WORDS.match(line)]
     ended = sum(line.endswith((".", "!", "?")) for line in worded)
     return 2 * sum(map(len, worded)) > sum(map(len, lines)) and (fit < 0.8 or 2 * ended > len(worded))
-
-
-def _split(blocks: Iterable[tuple[str, float]], separator: str) -> Iterator[Rows]:
-    """Arrow reads a block whose rows are regular, and the slower `csv` module reads the others."""
-    if separator == "::":  # both split at one character
-        blocks, separator = ((block.replace("::", _UNUSED), done) for block, done in blocks), _UNUSED
-    line, blocks = 1, iter(blocks)
-    for block, done in blocks:
-        if separator == " " and '"' not in block and ("\t" in block or "  " in block):
-            block = "\n".join(" ".join(each.split()) for each in block.splitlines())
-        if (cells := _read_regular(block, separator)) is not None:
-            yield Rows(cells, np.arange(line, line + len(cells)), done, [])
-            line += len(cells)
-        else:
-            lines = io.StringIO(block, newline="").readlines()
-            yield _read_irregular(lines, blocks, separator, line, done)
-            line += len(lines)
-
-
-def _reader(lines: Iterable[str], separator: str) -> Any:
-    # Files with `::` never quote, and a title in them may start with a quotation mark.
-    quote = None if separator == _UNUSED else '"'
-    return csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True)
-
-
-def _read_regular(block: str, separator: str) -> pa.ListArray | None:
-    """The cells, if each line is a row of one width. Arrow would drop a stray quote without a word."""
-    end = rf"\x{{{ord(separator):x}}}\r\n"
-    cell = rf'(?:"(?:[^"\r\n]|"")*"| *(?:[^" {end}][^{end}]*)?)'
-    quoted = separator != _UNUSED and '"' in block
-    if quoted and not matches(pa.array([block]), f"^(?:{cell}[{end}])*{cell}$")[0]:
-        return None
-    try:
-        first = next(_reader(re.split("[\r\n]", block[:_ARROW_BLOCK], maxsplit=1), separator))
-        names = list(map(str, range(min(len(first), limits.GRID_COLUMNS) or 1)))
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(block.encode()),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_ARROW_BLOCK),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator, quote_char=quoted and '"', ignore_empty_lines=False
-            ),
-            pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
-        )
-    except (ValueError, csv.Error):
-        return None
-    cells = pa.concat_arrays([chunk for column in table.columns for chunk in column.chunks])
-    by_row = np.arange(len(cells), dtype=np.int32).reshape(len(names), -1).T.ravel()
-    return pa.ListArray.from_arrays(np.arange(0, len(cells) + 1, len(names)), cells.take(by_row))
-
-
-def _read_irregular(
-    lines: list[str], more: Iterator[tuple[str, float]], separator: str, first_line: int, done: float
-) -> Rows:
-    """Split `lines`, extending them from `more` if the last row goes on in the next block."""
-    if max(map(len, lines)) > limits.LINE_CHARACTERS:
-        raise line_too_long()
-
-    def lines_from(index: int) -> Iterator[str]:
-        while True:
-            if index == len(lines):
-                lines.extend(io.StringIO(next(more, ("", 1.0))[0], newline=""))
-                if index == len(lines):
-                    return
-            yield lines[index]
-            index += 1
-
-    rows: list[list[str]] = []
-    starts: list[int] = []
-    faults: list[Fault] = []
-    start = 0
-    while start < len(lines):
-        offset = start
-        reader = _reader(lines_from(offset), separator)
-        try:
-            for row in reader:
-                if offset + reader.line_num > start + 1:
-                    _refuse_swallowing(lines[start : offset + reader.line_num], separator)
-                rows.append(row)
-                starts.append(start)
-                start = offset + reader.line_num
-                if start == len(lines):
-                    break
-        except csv.Error:
-            # Start again on the next line, so that a stray quote never swallows the rows after it.
-            line = lines[start].rstrip("\r\n")
-            if (cells := _split_loosely(line, separator)) is not None:
-                rows.append(cells)
-                starts.append(start)
-            else:
-                cause = 'a quotation mark is not closed, or is not doubled ("") inside quotes'
-                faults.append(Fault(first_line + start, cause, line, line.split(separator)))
-            start += 1
-    cells = pa.array(rows, pa.list_(pa.string()))
-    return Rows(cells, first_line + np.array(starts, np.int64), done, faults)
-
-
-def _refuse_swallowing(lines: list[str], separator: str) -> None:
-    """`"Open` in one row and `12"` in a later one make a valid cell, but each of its lines is a whole row."""
-    rows = [line.split(separator) for line in lines if line.strip()]
-    if len(rows) > 1 and len(set(map(len, rows))) == 1 and len(rows[0]) > 1:
-        # Sentences have commas too, so there the lines must also start alike, with an id.
-        starts = {re.sub(r"\d+", "0", row[0]) for row in rows}
-        if separator in "\t|" or (len(starts) == 1 and "0" in starts.pop()):
-            raise csv.Error
-
-
-def _split_loosely(line: str, separator: str) -> list[str] | None:
-    """The cells of a line that breaks CSV's rules for quotes, if it has a plain meaning all the same."""
-    if separator in "\t|" and '\\"' not in line:
-        return line.split(separator)  # programs that write these seldom quote
-    tidy = re.sub(r'\\([\\"])', lambda found: found[1].replace('"', '""'), line)  # as MySQL and Spark escape
-    tidy = re.sub(rf'" +(?={re.escape(separator)}|$)', '"', tidy)
-    try:
-        cells: list[str] = next(_reader([tidy], separator))
-    except csv.Error:
-        return None
-    return cells

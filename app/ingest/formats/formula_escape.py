@@ -11,9 +11,10 @@ NO_ID = rf"(?:{NULL}|NaN|nan|None|undefined|<NA>)"  # what programs write for an
 # How spreadsheets and data frames spoil whole numbers: 123 as 123.0, and 1234567890123 as 1.23457E+12.
 WITH_POINT = r"\d+\.0+"
 ROUNDED = r"\d(?:[.,]\d+)?[eE]\+\d+"
+_KEPT_DIGITS = r"'\d{3,}"  # as Shopify keeps a spreadsheet off an id or a barcode
 
 # Formulas, and whatever else an import would tidy or refuse: spaces at either end, and the forms above.
-_AT_RISK = rf"(?s:[=+\-@\s\v].*|.*[\s\v]|{TOTAL}|{NO_ID}|{WITH_POINT}|{ROUNDED})"
+_AT_RISK = rf"(?s:[=+\-@\s\v].*|.*[\s\v]|{TOTAL}|{NO_ID}|{WITH_POINT}|{ROUNDED}|{_KEPT_DIGITS})"
 
 
 def guard(text: pa.Array) -> pa.Array:
@@ -30,5 +31,5 @@ def unguard(text: pa.Array) -> pa.Array:
         trimmed = pc.replace_substring_regex(trimmed, '^="([^"]*)"$', r"\1")
     if not pc.any(pc.starts_with(text, "'")).as_py():
         return trimmed
-    guarded = pc.match_substring_regex(text, rf"^'+{_AT_RISK}$")
+    guarded = pc.match_substring_regex(text, rf"^(?:'+{_AT_RISK}|{_KEPT_DIGITS})$")
     return pc.if_else(guarded, pc.utf8_slice_codeunits(text, 1), trimmed)

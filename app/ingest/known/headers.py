@@ -69,7 +69,13 @@ _EDGE = {
 RANKS: dict[Kind, dict[str, list[set[str]]]] = {
     "ratings": {
         "user": [*_USER, _USER_BY_NAME, _spellings("session", "- id"), *_USER_LAST],
-        "item": [*_ITEM, _ITEM_NAME | {"title"}, _VARIANT, _spellings(_BROADER_ITEMS, "- id code name")],
+        "item": [
+            *_ITEM,
+            _ITEM_NAME | {"title"},
+            _VARIANT,
+            _spellings(_BROADER_ITEMS, "- id code name"),
+            _spellings("item product", "description"),
+        ],
         "rating": [
             {"rating"},
             _spellings("user my your book movie product item star review", "rating score")

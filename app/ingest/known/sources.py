@@ -39,7 +39,7 @@ SOURCES = {
     "WooCommerce's orders": Source(
         "ratings",
         "customeruser(id)?|billingemail|Email \\(Billing\\)|productnetrevenue",
-        {"user": "customerid customeruserid customeruser"},
+        {"user": "customerid customeruserid customeruser", "item": "productid sku itemname"},
         nothing={"user": "0"},
     ),
     "WooCommerce's products": Source(
@@ -53,6 +53,12 @@ SOURCES = {
         "googleproductcategory|imagelink",
         {"item": "id", "categories": "categories category producttype googleproductcategory"},
     ),
+    "Amazon's orders": Source(
+        "ratings",
+        "amazonorderid|quantitypurchased",
+        {"item": "sku", "order": "amazonorderid", "value": "itemprice"},
+    ),
+    "Etsy's orders": Source("ratings", "datepaid", {"item": "listingid"}),
     "Google Analytics 4": Source(
         "ratings",
         "userpseudoid",

@@ -69,11 +69,15 @@ class Columns:
     def missing(self, role: str, advice: str = "") -> Invalid:
         free = self.free()
         rated = [i for i in free if self.sample.holds(i, r"^-?\d\d?([.,]\d+)?$") or self.sample.empty[i]]
-        if self.kind == "ratings" and not advice and len(rated) >= max(2, len(free) - 1):
+        if (
+            self.kind == "ratings"
+            and self.layout.fields.keys() <= {"user", "item"}
+            and not advice
+            and len(rated) >= max(2, len(free) - 1)
+        ):
             advice = " If each item has a column, pass --grid."
-        return about(
-            role, f"no column is clearly the {role}. Name it with {flag_of(role)}.{advice} {self._listed()}"
-        )
+        problem = f"no column is clearly the {role}. If one is, name it with {flag_of(role)}."
+        return about(role, f"{problem}{advice} {self._listed()}")
 
     def _listed(self) -> str:
         names = self.table.names

@@ -1,6 +1,6 @@
 """Options come first, then headers, and without headers the usual order."""
 
-from app.ingest.known.headers import FIELDS, ORDER_ROLES
+from app.ingest.known.headers import FIELDS
 from app.ingest.matching.by_header import match_headers, name_attributes
 from app.ingest.matching.by_position import match_positions, name_known_columns
 from app.ingest.matching.columns import Columns
@@ -21,7 +21,9 @@ def find_layout(columns: Columns) -> None:
         table.notes.append(f"Where {table.label(fields[role])} is empty, {table.label(column)} stands in.")
     if "attributes" in FIELDS[columns.kind]:
         name_attributes(columns)
-    elif unread := [table.label(column) for column in columns.free() if not columns.sample.empty[column]]:
+        return
+    if unread := [table.label(column) for column in columns.free() if not columns.sample.empty[column]]:
         table.notes.append(f"Not read: {', '.join(unread)}.")
-        if columns.is_open("rating") and not fields.keys() & {*ORDER_ROLES, "event"}:
-            table.notes.append("Every row is an event. The option --rating-column names a column of ratings.")
+    may_be_rated = unread or "value" in fields
+    if may_be_rated and columns.is_open("rating") and not fields.keys() & {"order", "quantity", "event"}:
+        table.notes.append("Every row is an event. The option --rating-column names a column of ratings.")

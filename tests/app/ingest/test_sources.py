@@ -43,6 +43,16 @@ FEEDBACK = {
         "50,3,0,0,2024-01-31 15:04:00,2,18\n",
         [BOUGHT | {"item": "3", "order": "50", "quantity": 2, "value": 18}],
     ),
+    "WooCommerce's order export": (
+        "Order Number,Order Date,Email (Billing),SKU,Item #,Item Name,Quantity (- Refund),Item Cost\n"
+        "51,2024-01-31 15:04,a@example.org,M-1,1,Mug,2,9\n",
+        [BOUGHT | {"user": "a@example.org", "item": "M-1", "order": "51", "quantity": 2, "value": 18}],
+    ),
+    "Amazon's orders": (
+        "amazon-order-id,purchase-date,buyer-email,sku,asin,quantity-purchased,item-price\n"
+        "1-2,2024-01-31T15:04:00+00:00,a@example.org,M-1,B0,2,18.00\n",
+        [BOUGHT | {"user": "a@example.org", "item": "M-1", "order": "1-2", "quantity": 2, "value": 18}],
+    ),
     "Google Analytics 4": (
         "event_date,event_timestamp,event_name,user_id,user_pseudo_id,item_id,item_name,price\n"
         "20240131,1706713440000000,page_view,,11.20,(not set),(not set),\n"

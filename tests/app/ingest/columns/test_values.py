@@ -38,6 +38,7 @@ def times(rows):
         ["31/01/2024 15:04", "31.01.24 15:04:00", "31-01-2024, 16:04:00 +01:00"],
         ["1/31/2024 3:04 PM", "01/31/24 15:04"],
         ["31 Jan 2024 15:04", "January 31, 2024 3:04:00 PM", "Wed, 31 Jan 2024 15:04:00 GMT"],
+        ["2024-01-31 23:04:00 +0800 CST", "2024-01-31 15:04:00 +0000 UTC", "Wed Jan 31 08:04:00 -0700 2024"],
     ],
 )
 def test_times_as_they_are_written(read, cells):
@@ -68,6 +69,11 @@ def test_a_date_in_doubt_is_refused_until_settled(read, cells, settled_by, expec
 
 def test_a_date_and_a_time_in_two_columns_are_joined(read):
     assert times(read("user,item,Date,Time\na,b,2024-01-31,15:04\n")) == [MOMENT]
+
+
+def test_what_programs_write_for_no_time_is_undated(read):
+    cells = "0000-00-00 00:00:00", "0001-01-01 00:00:00 +0000 UTC", "01 31, 2024"
+    assert times(read(column("date", *cells))) == [None, None, DAY]
 
 
 def test_an_empty_time_is_undated_and_counted(check):

@@ -52,6 +52,10 @@ def test_an_id_may_be_wrapped_in_a_formula(check):
     assert summary.reasons[0].reason == "the item is empty"
 
 
+def test_an_apostrophe_may_keep_digits_as_text(read):
+    assert read("sku,title\n'00123,'71\n", "items") == [{"item": "00123", "title": "'71"}]
+
+
 def test_ratings_below_their_items_id(check, small_blocks):
     summary = check("7:\n" + "".join(f"{n},5,2005-03-14\n" for n in range(30)) + "8:\n1,3,2005-04-15\n")
     assert (summary.ratings, summary.users, summary.items) == (31, 30, 2)
