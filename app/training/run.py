@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from app.db.control.imports import merge_pending
 from app.db.control.jobs import Job, Progress, read_job
 from app.db.control.versions import VersionRow
@@ -102,7 +104,7 @@ def run_training(service: Service, job: Job, progress: Progress) -> dict[str, An
         last_user_key=int(snapshot.user_keys[-1]),
         summary={
             "rows": observations.interactions.size,
-            "users": observations.n_users,
+            "users": int(np.count_nonzero(snapshot.user_keys)),
             "items": observations.n_items,
             "members": list(hybrid.members),
             "rmse": report.rating[HYBRID].rmse if HYBRID in report.rating else None,
@@ -134,7 +136,7 @@ def read_settled(service: Service, progress: Progress, up_to: float) -> Snapshot
         service.finish_imports()
         time.sleep(0.2)
     snapshot = read_snapshot(service.database, _stage(progress, "reading", 0.0, up_to).progress)
-    if not snapshot.observations.interactions.size:
+    if not snapshot.observations.interactions.size + snapshot.observations.guests.size:
         raise Conflict(
             "There are no ratings or events to learn from. Add some with `medley import ratings FILE`."
         )

@@ -88,4 +88,5 @@ def _without_gaps(ages: Floats, longest: float) -> Floats:
     if not len(ages):
         return ages
     knots = np.append(0.0, np.quantile(_sample(ages), np.linspace(0.001, 1, 1000), method="higher"))
-    return np.interp(ages, knots, np.append(0.0, np.minimum(np.diff(knots), longest).cumsum()))
+    shortened: Floats = np.interp(ages, knots, np.append(0.0, np.minimum(np.diff(knots), longest).cumsum()))
+    return shortened

@@ -158,7 +158,7 @@ def _merge(
                 strength, hit, seen, stands = _replay(interactions, own, reading)
             if not np.isnan(rating):
                 # A rating has the last word: an item that was bought and then given one star is no hit.
-                hit = stands and rating >= reading.liked_from
+                hit = stands and bool(rating >= reading.liked_from)
                 if rating < reading.disliked_below:
                     strength = 0.0
                 elif not hit and not reading.keeps_ratings:

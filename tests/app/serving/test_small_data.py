@@ -42,3 +42,12 @@ def test_every_route_answers_in_numbers_from_next_to_nothing(sqlite_settings, ra
         ask_everything()
         shop.call("DELETE", "/items/x")
         ask_everything()
+
+
+def test_a_shop_that_has_only_guests_learns_what_sells_and_what_goes_together(empty_shop):
+    orders = [["tea", "pot"]] * 12 + [["saw", "nails"]] * 8 + [["tea"]] * 3
+    lines = [{"order": order, "item": item} for order, items in enumerate(orders) for item in items]
+    empty_shop.post("/ratings", ratings=lines)
+    train(empty_shop.service)
+    assert empty_shop.listed("anyone", n=2) == ["tea", "pot"]
+    assert empty_shop.get("/together/saw")["items"][0]["item"] == "nails"
