@@ -66,11 +66,8 @@ class Config(Strict, ABC):
 
     tasks: ClassVar[frozenset[Task]]
     personal: ClassVar[bool] = True  # whether users get different lists
-    # The sides for which its similarity measures how alike two rows are as a whole. A regression gives what
-    # one item adds to all the others, and a model of ratings ignores who chose what, so neither does.
-    best_at_comparing: ClassVar[frozenset[Side]] = frozenset()
-    # Whether it scores an item from its content alone, and so also one that has no feedback or is newer.
-    reads_content: ClassVar[bool] = False
+    # Whether its similarity measures how alike two users are as a whole and so leads for similar users.
+    best_at_comparing_users: ClassVar[bool] = False
     # Parameters that only change how a profile is read. Members that differ in nothing else share one fit.
     view_parameters: ClassVar[frozenset[str]] = frozenset()
 

@@ -128,7 +128,7 @@ class UserKnnConfig(Config):
     """
 
     tasks = BOTH_TASKS
-    best_at_comparing = frozenset({"users"})
+    best_at_comparing_users = True
     kind: Literal["user_knn"] = "user_knn"
     similarity: Literal["centered_cosine", "cosine", "pearson", "jaccard", "sis"] = "centered_cosine"
     """`centered_cosine` is the cosine of ratings less the user's mean; `sis` is implicative similarity."""

@@ -97,7 +97,7 @@ def _taste(data: Dataset, hybrid: Hybrid, baskets: Baskets, table: Sparse | None
             sources.append((vectors, weight))
     counts = data.item_counts + np.bincount(data.guests.items, minlength=data.n_items)
     if table and len(table.values) and baskets.are_orders:
-        sources.append((company(table, data.n_items, seed), _COMPANY_WEIGHT))
+        sources.append((company(table, counts, seed), _COMPANY_WEIGHT))
     return Taste.fit(sources, counts) if sources and counts.max() > 1 else None
 
 

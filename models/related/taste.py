@@ -15,6 +15,7 @@ _FEWEST_BUYERS = 2
 # A few dozen items cannot tell popularity apart from taste.
 _FEW_ITEMS = 100
 _SAMPLE = 50_000
+_SPARE, _ROUNDS = 8, 3
 
 
 class Taste(NamedTuple):
@@ -60,17 +61,26 @@ class Taste(NamedTuple):
         return out
 
 
-def company(together: Sparse, n_items: int, seed: int) -> Floats:
-    """Vectors that are alike for items bought with the same things, as two cake mixes are with frosting."""
-    from sklearn.utils.extmath import randomized_svd
+def company(together: Sparse, counts: Ints, seed: int) -> Floats:
+    """Vectors that are alike for items bought with the same things, as two cake mixes are with frosting.
 
-    rows = np.flatnonzero(np.diff(together.indptr))
-    table = together.to_scipy(n_items)[rows][:, np.unique(together.indices)]
-    left, values, _ = randomized_svd(table, min(_COMPANY_COLUMNS, *table.shape), n_iter=2, random_state=seed)
-    vectors = np.zeros((n_items, len(values)), np.float32)
-    # At full rank the left vectors are all at right angles, so their lengths have to say what matters.
-    vectors[rows] = left * (values if min(table.shape) <= _FEW_ITEMS else np.sqrt(values))
-    return vectors
+    They are a truncated SVD of the table, by subspace iteration on the rows of the best-known items.
+    """
+    table = together.to_scipy(len(counts))
+    known = table[np.argsort(-counts, kind="stable")[:_SAMPLE]]
+    used = np.flatnonzero(np.bincount(known.indices))
+    known = known[:, used]
+    basis = np.random.default_rng(seed).standard_normal((len(used), _COMPANY_COLUMNS + _SPARE), np.float32)
+    for _ in range(_ROUNDS):
+        basis = np.linalg.qr(known.T @ (known @ basis))[0]
+    projected = known @ basis
+    squares, axes = (each[..., -_COMPANY_COLUMNS:] for each in np.linalg.eigh(projected.T @ projected))
+    if len(used) > _FEW_ITEMS:
+        # Weak directions count for more, unless so few items would then all be at right angles.
+        axes = axes / np.maximum(squares, 1e-6 * squares[-1]) ** 0.25
+    directions = np.zeros((len(counts), axes.shape[1]), np.float32)
+    directions[used] = basis @ axes
+    return np.asarray(table @ directions)
 
 
 def _units(vectors: Floats) -> Floats:

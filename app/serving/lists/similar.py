@@ -67,7 +67,7 @@ def similar_users(live: ServingState, connection: Connection, user: str, options
     if loaded:
         keys = loaded.version.user_keys
         [row] = rows_of(keys, np.array([key])).tolist()
-        names = [options.model] if options.model else loaded.best_comparers("users")
+        names = [options.model] if options.model else loaded.best_user_comparers()
         _check_names(loaded.comparers("users"), names, "users", "model")
         if row >= 0 and (parts := by_members(loaded.hybrid, dict.fromkeys(names, 1.0), "users", row)):
             alike = Likeness(parts).scores(len(keys))

@@ -59,10 +59,10 @@ class LoadedVersion:
     def comparers(self, side: Side) -> list[str]:
         return self._once(side, lambda: self.hybrid.comparers(side))
 
-    def best_comparers(self, side: Side) -> list[str]:
+    def best_user_comparers(self) -> list[str]:
         """Those of the best kinds for it or, without any, the one that counts most in lists."""
-        names, weights = self.comparers(side), self.hybrid.learned.ranking
-        best = [name for name in names if side in self.hybrid.members[name].config.best_at_comparing]
+        names, weights = self.comparers("users"), self.hybrid.learned.ranking
+        best = [name for name in names if self.hybrid.members[name].config.best_at_comparing_users]
         return best or sorted(names, key=lambda name: -weights.get(name, 0.0))[:1]
 
     @property
