@@ -46,10 +46,10 @@ def alone():
     show("  scoring one user", 1e6 * timed(list, map(model.score_profiles, each))[0] / len(each), unit=" µs")
 
 
-def first_epochs():
+def first_epoch():
     """The peer's pace, for those who cannot wait for `to_its_best`."""
-    [(epochs, seconds, quality)] = _sasrec(2)
-    show("SASRec, an epoch", seconds / epochs, unit=" s", note=f"nDCG@10 {quality:.4f} after {epochs}")
+    [(_, seconds, quality)] = _sasrec(1)
+    show("SASRec, its first epoch", seconds, unit=" s", note=f"nDCG@10 {quality:.4f}")
 
 
 def to_its_best():
@@ -62,4 +62,4 @@ def to_its_best():
     show("  its time over that of `medley train`", theirs / ours, at_least=3, unit="x", note=note)
 
 
-PARTS = [alone, first_epochs, to_its_best]
+PARTS = [alone, first_epoch, to_its_best]

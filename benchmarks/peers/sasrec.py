@@ -1,6 +1,7 @@
 """RecTools' SASRec with a full softmax, trained until it stops improving on the held-out items."""
 
 import time
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,8 @@ from rectools.models import SASRecModel
 # RecTools learns from each user's last `session_max_len` items alone. 200 is the paper's for MovieLens 1M.
 SETTINGS = {"n_blocks": 2, "n_heads": 1, "n_factors": 64, "session_max_len": 200, "lr": 0.003}
 _EPOCHS_PER_CHECK, _PATIENCE = 5, 4
+
+warnings.simplefilter("ignore")
 
 
 def _trainer():

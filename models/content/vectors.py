@@ -70,9 +70,10 @@ class Content:
     @classmethod
     def fit(cls, metadata: Metadata, n_items: int) -> "Content":
         """Every fit of a training run asks for the same, and gets the same."""
-        if (cls, n_items) not in metadata.derived:
-            metadata.derived[cls, n_items] = cls._of(metadata, n_items)
-        content: Content = metadata.derived[cls, n_items]
+        key = "content", n_items
+        if key not in metadata.derived:
+            metadata.derived[key] = cls._of(metadata, n_items)
+        content: Content = metadata.derived[key]
         return content
 
     @classmethod

@@ -47,25 +47,18 @@ class Descent:
             for _ in range(epochs):
                 batches = examples.batches(_HALF_STEP, rng)
                 for pair in zip_longest(batches, batches):
-                    tasks = [
-                        (
-                            batch,
-                            Sample.draw(chances, rng),
-                            kept[rng.integers(2 * _HALF_STEP) :],
-                            half,
-                            touched,
-                        )
-                        for batch, half in zip(pair, halves, strict=True)
-                        if batch
-                    ]
+                    tasks = []
+                    for batch, half in zip(filter(None, pair), halves, strict=False):
+                        sample, own = Sample.draw(chances, rng), kept[rng.integers(2 * _HALF_STEP) :]
+                        tasks.append((batch, sample, own, half, touched))
                     touched[:] = False
                     map_in_threads(lambda task: self.add_gradient(*task), tasks, min(run.threads, len(tasks)))
                     size, steps = sum(len(task[0].targets) for task in tasks), steps + 1
                     rate = learning_rate * min((done + size) / (_WARM_UP * total), 1) * (1 - done / total)
                     unbiased = (1 - _SQUARE_MOMENTUM**steps) ** 0.5 / (1 - _MOMENTUM**steps)
-                    arrays = zip(network, halves[0], halves[1], means, squares, marks, strict=True)
-                    for each, pace, decay in zip(arrays, _PACES, _WEIGHT_DECAYS, strict=True):
-                        adam_step(*each, rate * pace * unbiased, 1 - rate * pace * decay)
+                    for k, (pace, decay) in enumerate(zip(_PACES, _WEIGHT_DECAYS, strict=True)):
+                        arrays = network[k], halves[0][k], halves[1][k], means[k], squares[k], marks[k]
+                        adam_step(*arrays, rate * pace * unbiased, 1 - rate * pace * decay)
                     done += size
                     if steps % 50 == 0:
                         run.progress(done / total)
