@@ -68,6 +68,8 @@ class Config(Strict, ABC):
     personal: ClassVar[bool] = True  # whether users get different lists
     # Whether its similarity measures how alike two users are as a whole and so leads for similar users.
     best_at_comparing_users: ClassVar[bool] = False
+    # Whether it scores an item from its content alone, and so also one that has no feedback or is newer.
+    reads_content: ClassVar[bool] = False
     # Parameters that only change how a profile is read. Members that differ in nothing else share one fit.
     view_parameters: ClassVar[frozenset[str]] = frozenset()
 
