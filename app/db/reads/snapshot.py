@@ -66,9 +66,6 @@ def read_snapshot(database: Database, progress: Callable[[float], None] = ignore
     if guests.size and not len(user_keys):
         # Models need a row of users, so a shop that has only guests gets an empty one, under nobody's key.
         user_keys = revisions = np.zeros(1, np.int64)
-    if guests.size and not len(user_keys):
-        # Models need a row of users. Keys count from 1, so this one is nobody's.
-        user_keys, revisions = np.zeros((2, 1), np.int64)
     observations = Observations(interactions, len(user_keys), len(keys), metadata, guests)
     return Snapshot(state, observations, user_keys, revisions, catalogue)
 
