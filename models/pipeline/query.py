@@ -45,9 +45,15 @@ class Users(NamedTuple):
         return self.whole.size
 
     def seen(self, user: int) -> Ints:
-        """The columns that one user has had."""
+        """The columns that one user's ordinary lists leave out."""
         entries = slice(self.whole.indptr[user], self.whole.indptr[user + 1])
         return self.whole.items[entries][self.whole.seen[entries]]
+
+    @property
+    def kept(self) -> Profiles:
+        """What each user chose, and has neither disliked nor sent back: what they might buy again."""
+        whole = self.whole
+        return whole.where(whole.hits | (whole.seen & (whole.strengths > 0)))
 
     def one(self, user: int) -> "Users":
         return Users(self.scored.span(user, user + 1), self.whole.span(user, user + 1))

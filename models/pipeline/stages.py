@@ -64,9 +64,10 @@ class Pipeline:
         """By column, in a new array: the items that qualify for one user."""
         if self.query.seen == "include":
             return self.allowed.copy()
-        seen = np.zeros(len(self.allowed), np.bool_)
-        seen[users.seen(user)] = True
-        return self.allowed & (seen if self.query.seen == "only" else ~seen)
+        is_only = self.query.seen == "only"
+        passes = np.full(len(self.allowed), not is_only)
+        passes[users.one(user).kept.items if is_only else users.seen(user)] = is_only
+        return self.allowed & passes
 
     def rank(self, users: Users) -> Ranked:
         """Score, adjust and select: the best eligible items, as many as the page is drawn from."""
@@ -76,9 +77,10 @@ class Pipeline:
         # Limits usually pass over a few, and looking deeper costs more than a longer first look.
         depth = min(self._depth * (3 if self.rules.limits else 1), len(self.allowed))
         if self.query.seen == "only":
-            who, seen = owners(users.whole.indptr)[users.whole.seen], users.whole.items[users.whole.seen]
-            scores, of_seen = np.full_like(scores, -np.inf), scores[who, seen]
-            scores[who, seen] = of_seen
+            kept = users.kept
+            cells = owners(kept.indptr), kept.items
+            scores, of_kept = np.full_like(scores, -np.inf), scores[cells]
+            scores[cells] = of_kept
         columns = top_items(scores, depth, users.whole if self.query.seen == "skip" else None, self.allowed)
         best = scores[np.arange(len(scores))[:, None], columns]
         return Ranked(columns, best, personal, scores if self.rules.rearrange else None)
@@ -137,11 +139,10 @@ class Pipeline:
         return scores, personal
 
     def _pins(self, users: Users, user: int) -> list[int]:
-        pins = [column for column in self.rules.pins if self.allowed[column]]
-        if pins and self.query.seen != "include":
-            seen = users.seen(user).tolist()
-            return [column for column in pins if (column in seen) == (self.query.seen == "only")]
-        return pins
+        if not self.rules.pins:
+            return []
+        eligible = self.eligible(users, user)
+        return [column for column in self.rules.pins if eligible[column]]
 
     def _diversify(self, page: Page, items: Items, start: int, stop: int) -> None:
         """Reorder the pools that hold the places from `start` to `stop`. Placed items keep their places."""

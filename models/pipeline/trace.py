@@ -74,7 +74,9 @@ def trace(pipeline: Pipeline, user: Users, column: int, items: Items, seed: int)
         return Trace(refusal.status, refusal.detail)
     eligible = pipeline.eligible(user, 0)
     if not eligible[column]:
-        return Trace("unseen", "The user has not had it, and only_seen lists only what they have had.")
+        return Trace(
+            "unseen", "only_seen lists only what the user has had, and has not disliked or returned."
+        )
 
     def page(offset: int, n: int, diversity: float) -> Page:
         asked = replace(pipeline, query=replace(query, offset=offset, n=n, diversity=diversity))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
@@ -25,14 +25,15 @@ def personal_pipeline(live: ServingState, options: ListOptions, candidates: Ints
     if by_rating and is_implicit(live):
         raise Invalid("rank_by: the feedback is implicit, so there are no ratings to order by.", "rank_by")
     weights = live.weights("rating" if by_rating else "ranking", options.model, options.weights)
-    blend = RatingBlend if by_rating else RankingBlend
+    seen = seen_rule(options)
+    blend = RatingBlend if by_rating else partial(RankingBlend, skips_seen=seen == "skip")
     pipeline = build_pipeline(
         live,
         options,
         blend(live.loaded.hybrid, weights) if live.loaded and weights else None,
         live.fallback(options.model, by_rating),
         only_among(live, candidates),
-        seen_rule(options),
+        seen,
     )
     # One model alone gives its own scores, also to the items that it knows nothing of.
     new = None if by_rating else live.catalogue.new_items

@@ -166,3 +166,18 @@ def test_what_is_unknown_is_refused_by_name(window, path, options, named):
     reply = window.client.get(path, params=in_a_query(options))
     assert reply.status_code == 422
     assert named in reply.json()["detail"]
+
+
+def test_only_seen_lists_what_was_bought_and_kept(shop):
+    configure(shop.service, events={"grocery": {"seen": False}})
+    train(shop.service)
+    events = {
+        "1": ["purchase"],
+        "2": ["grocery"],
+        "3": ["view"],
+        "4": ["purchase", "refund"],
+        "5": ["dislike"],
+    }
+    shop.post("/ratings", ratings=[{"user": "new", "item": i, "event": e} for i in events for e in events[i]])
+    reply = shop.recommend("new", only_seen=True, pin=["3", "2"], why_not="4")
+    assert (ids(reply), reply["why_not"]["status"]) == (["2", "1"], "unseen")
