@@ -16,6 +16,7 @@ from models.kernels.arrays import Floats, Ints
 _MEANING, _TYPE = "\x01", "\x02"
 _TYPES = ("booleans", "numbers", "text")
 _LONGEST_LABEL = 255  # longer text is prose, which no filter spells loosely
+_LONGEST_AMOUNT = 25
 _NO_ITEM = 0  # the key of a fact about the whole table
 
 
@@ -61,6 +62,7 @@ class FactList:
         self._types: set[tuple[str, str]] = set()
         # Most values come again and again. True and 1 are equal to Python, hence `typed`.
         self._facts_of = lru_cache(2**16, typed=True)(self._facts)
+        self._is_list = lru_cache(None)(LIST_ATTRIBUTE.search)
         self._number_code = lru_cache(None)(self._note_number)
 
     def add(self, key: int, id_code: int, attributes: Iterable[tuple[str, Any]]) -> None:
@@ -97,12 +99,14 @@ class FactList:
         facts: list[tuple[int, float]] = [(code_of(name, value), 0)]
         if isinstance(value, bool):
             return facts
-        if LIST_ATTRIBUTE.search(name) and (parts := listed_in(value)) != [value]:
+        if self._is_list(name) and (parts := listed_in(value)) != [value]:
             return facts + [fact for part in parts for fact in self._facts_of(name, part)]
         if len(value) > _LONGEST_LABEL:
             return facts
         if (folded := value.strip().casefold()) != value:
             facts.append((code_of(_MEANING + name, folded), 0))
+        if len(value) > _LONGEST_AMOUNT:
+            return facts
         if (amount := amount_in(value)) is not None:
             self._types.add((name, "numbers"))
             facts.append((code_of(_MEANING + name, None), amount))
