@@ -84,6 +84,11 @@ def _counted(values: Column) -> Iterator[tuple[float, int]]:
     return zip(distinct.tolist(), counts.tolist(), strict=True)
 
 
+def has_undated_events(connection: Connection) -> bool:
+    undated = tallies.c.bucket == UNDATED_DAY, tallies.c.series != RATINGS_BY_DAY, tallies.c.total > 0
+    return connection.scalar(select(tallies.c.total).where(*undated).limit(1)) is not None
+
+
 def feedback_totals(connection: Connection) -> tuple[int, int]:
     """How many ratings and how many events are stored."""
     query = select(tallies.c.series, func.sum(tallies.c.total)).where(OF_FEEDBACK).group_by(tallies.c.series)

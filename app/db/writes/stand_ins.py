@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, Table
 
-from app.db.core.bulk import key_names, look_up
-from app.db.counters import Column
+from app.db.core.bulk import look_up
+from app.db.core.statements import key_names
+from app.db.counters import Column, has_undated_events
 from app.db.writes.counts import ADDED, REPLACED, UNCHANGED
 from app.db.writes.rows import DETAILS, Rows, as_rows
 from app.records import DEFAULT_EVENT, PURCHASE_EVENT, RETURN_EVENT, UNDATED
@@ -101,7 +102,9 @@ def _unclaimed(connection: Connection, table: Table, rows: Rows, unmatched: Colu
     lines = list(zip(*(rows[name][unmatched].tolist() for name in (*key[:2], "time")), strict=True))
     # An undated line may be stored with any time, and a dated one with none or, if of an order, its own.
     pairs = {line[:2] for line in lines if line[2] == UNDATED}
-    moments = {(owner, item, UNDATED) for owner, item, _ in lines}
+    moments = (
+        {(owner, item, UNDATED) for owner, item, _ in lines} if has_undated_events(connection) else set()
+    )
     moments.update(lines if "order_id" in rows or "quantity" in rows else ())
     found = []
     for wanted in (pairs, {moment for moment in moments if moment[:2] not in pairs}):
