@@ -6,11 +6,10 @@ from functools import cache
 from importlib.metadata import version
 
 from fastapi import FastAPI
-from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
 from app.api.http.access import Authenticator
-from app.api.http.observer import Observer
+from app.api.http.middleware import build_middleware
 from app.api.http.problems import handle_problems
 from app.api.http.routing import Route
 from app.api.openapi import DESCRIPTION, complete
@@ -59,15 +58,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     describe = app.openapi
     app.openapi = cache(lambda: complete(describe(), routes))  # type: ignore[method-assign]
     handle_problems(app)
-    app.add_middleware(Observer)
-    if settings.cors_origins:
-        app.add_middleware(
-            CORSMiddleware,
-            allow_origins=settings.cors_origins,
-            allow_methods=["*"],
-            allow_headers=["Authorization", "X-Request-ID"],
-            expose_headers=["X-Request-ID"],
-        )
+    app.middleware_stack = build_middleware(app, settings.cors_origins)
     return app
 
 
