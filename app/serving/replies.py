@@ -86,6 +86,8 @@ class Recommendations(Labels):
     model_version: VersionName
     items: list[Entry]
     why_not: NotRequired[WhyNot]
+    unknown_categories: NotRequired[list[str]]
+    """The names in `category` that no item has."""
     unknown_items: NotRequired[list[str]]
     """Ids in `ratings`, `items` or `candidates` that are not in the catalogue. Such candidates come last."""
 
@@ -138,6 +140,8 @@ class SimilarItems(Labels):
     model_version: VersionName
     items: list[Entry]
     why_not: NotRequired[WhyNot]
+    unknown_categories: NotRequired[list[str]]
+    """The names in `category` that no item has."""
 
 
 class Neighbor(TypedDict):

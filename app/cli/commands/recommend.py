@@ -126,7 +126,11 @@ def predict(
         else:
             from app.ingest.reading import read_feedback
 
-            table = read_feedback(pairs)
+            try:
+                table = read_feedback(pairs)
+            except Invalid as error:  # its advice would name flags that only `import` has
+                problem = re.sub(r"\. [^.]* --[a-z-]+.*", ".", str(error))
+                raise Invalid(f"{problem} Give a UTF-8 CSV file with the columns user and item.") from error
             users, items = table["user"].cat, table["item"].cat
             rows = bulk.pair_rows(
                 service,

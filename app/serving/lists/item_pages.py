@@ -23,6 +23,8 @@ def item_reply(item: str, listed: Recommendations, model: str | None, reason: Re
     }
     if reason:
         reply["reason"] = reason
+    if "unknown_categories" in listed:
+        reply["unknown_categories"] = listed["unknown_categories"]
     if "why_not" in listed:
         reply["why_not"] = listed["why_not"]
     return reply

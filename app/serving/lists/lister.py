@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from app.item_table import CATEGORIES
 from app.list_options import PREDICTED_RATING, ListOptions, Selection
 from app.serving.entries import causes, entries, stored_fields
 from app.serving.lists.items import CatalogueItems
@@ -50,6 +51,11 @@ class Lister:
         """The replies, given how the pipeline ranked these users' items."""
         live, options, replies = self.live, self.options, []
         seeds = list(map(_seed, ids)) if options.explore else ()
+        unknown = [
+            name
+            for name in options.category
+            if not (live.catalogue.has(CATEGORIES, name) or live.matching(CATEGORIES, name).any())
+        ]
         for user, page in enumerate(self.pipeline.pages(users, ranked, self._items, seeds)):
             listed = entries(live.catalogue, page.columns, page.scores, self._fields)
             reply: Recommendations = {
@@ -58,6 +64,8 @@ class Lister:
                 "model_version": live.version_name,
                 "items": listed,
             }
+            if unknown:
+                reply["unknown_categories"] = unknown
             if not page.personal:
                 reply["reason"] = self._reason(users, user)
             if listed and PREDICTED_RATING in options.fields:

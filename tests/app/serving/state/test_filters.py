@@ -82,3 +82,9 @@ def test_commas_and_case_in_exclude_and_category(window):
     assert window.listed(0, n=3, exclude=f"{first}, {second}") == rest
     assert window.listed(0, category="Rock") == window.listed(0, category="rock") != []
     assert window.listed(0, category="rock,Folk") == window.listed(0, category=["rock", "folk"])
+
+
+def test_a_category_that_no_item_has_is_named(window):
+    for path in ("/recommend/0", "/similar/items/4"):
+        assert window.get(path, category=["Rock", "polka"])["unknown_categories"] == ["polka"]
+        assert "unknown_categories" not in window.get(path, category="rock")
