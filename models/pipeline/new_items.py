@@ -28,7 +28,7 @@ _MOST_COMPARED = 50_000
 
 @dataclass(frozen=True)
 class NewItems:
-    """The described items without feedback, and the member that scores them. Masks go by column."""
+    """The described items without feedback, and the first member that can score them. Masks go by column."""
 
     name: str
     model: Model[Any]
@@ -43,10 +43,9 @@ class NewItems:
         cls, hybrid: Hybrid, changed: ItemVectors | None = None, listed: Bools | None = None
     ) -> Self | None:
         """None if there are none, or no member reads content. Only `listed` items take up places."""
-        readers = [name for name, model in hybrid.members.items() if model.config.reads_content]
-        if not readers:
+        name = next((name for name, model in hybrid.members.items() if model.config.reads_content), None)
+        if name is None:
             return None
-        name = max(readers, key=lambda name: hybrid.learned.ranking.get(name, 0.0))
         model, changed = hybrid.members[name], changed or ItemVectors()
         listed = np.ones(hybrid.n_items, np.bool_) if listed is None else listed
         is_known, is_new = np.zeros((2, len(listed)), np.bool_)
