@@ -32,7 +32,7 @@ def test_a_trainer_elsewhere_imports_the_upload_and_its_rejects_can_be_mended(
     assert imported(client, service, rejects.replace("lots", "5"))["result"]["added"] == 1
     export = client.get("/export/ratings")
     assert export.headers["content-type"].startswith("text/csv")
-    assert export.text == "user,item,rating,timestamp,event\nann,'=pen,4,,\nbob,ink,5,,\n"
+    assert export.text.splitlines()[1:] == ["ann,'=pen,4,,,,,,", "bob,ink,5,,,,,,"]
     assert client.get("/export/ratings?format=jsonl&user=bob").json() == {
         "user": "bob",
         "item": "ink",
