@@ -22,6 +22,7 @@ from models.pipeline.top import top_items
 _GAP, _SPACED = 3, 25
 # Content orders the new items even where it explains nothing of the blend.
 _LEAST_CORRELATION = 0.1
+_MOST_DEVIATIONS = 8
 # In a larger catalogue the line is fitted to a sample.
 _MOST_COMPARED = 50_000
 
@@ -74,9 +75,17 @@ class NewItems:
             matches[:, self.changed.columns] = model.score_content(encoded, self.changed.vectors)
         return matches
 
+    def damped(self, matches: Floats) -> Floats:
+        """Drawn in as the blend's own terms are, or one rare word would carry an item far up the line."""
+        count = max(float(self.compared.sum()), 1)
+        matches = matches - (matches @ self.compared / count)[:, None]
+        deviations = np.sqrt(np.square(matches) @ self.compared / count)[:, None]
+        matches /= 1 + np.abs(matches) / (_MOST_DEVIATIONS * np.maximum(deviations, 1e-4))
+        return matches
+
     def place(self, users: Profiles, scores: Floats) -> Floats:
         """Write their scores into the blend's, which are users by all columns. Returns each user's slope."""
-        matches = self.matches(users)
+        matches = self.damped(self.matches(users))
         best_new = top_items(matches, _SPACED, users, self.is_new)
         best_known = top_items(scores, _GAP * _SPACED, users, self.is_known)
         had = users.indptr, users.items

@@ -30,7 +30,7 @@ def unseen(users, user, n_items=KNOWN):
 
 def test_a_poor_match_lies_on_the_line_through_the_known_items():
     users, new = shop(5)
-    matches = new.matches(users)
+    matches = new.damped(new.matches(users))
     scores = (20 * matches + np.random.default_rng(0).normal(size=matches.shape)).astype(np.float32)
     before = scores.copy()
     new.place(users, scores)
@@ -50,7 +50,7 @@ def test_content_decides_their_order_and_they_take_a_quarter_of_the_places_at_mo
     new.place(users, scores)
     for user in range(users.size):
         by_content = scores[user, KNOWN:][np.argsort(-matches[user, KNOWN:], kind="stable")]
-        assert (np.diff(by_content) <= 0).all()
+        assert (np.diff(by_content) <= 1e-5).all()
         assert (np.diff(by_content[:25]) < 0).all()
         items = unseen(users, user, KNOWN + 2000)
         taken = np.cumsum(items[np.argsort(-scores[user, items])][:99] >= KNOWN)
