@@ -62,7 +62,9 @@ def run_training(service: Service, job: Job, progress: Progress) -> dict[str, An
         run = _stage(progress, "fitting on all rows", 0.6, 0.9)
         hybrid, profiles = second_fit(observations, choices.plan, choices.learned, run, mapper)
     require_finite(hybrid, profiles)
-    to_fit = choices.measured.fault_of(hybrid, profiles, partial(_item_id, snapshot.items))
+    to_fit = choices.measured.fault_of(
+        hybrid, profiles, partial(_item_id, snapshot.items), observations.guests
+    )
 
     run = _stage(progress, "relating items", 0.9, 0.95)
     data = Dataset(
