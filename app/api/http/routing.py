@@ -50,7 +50,8 @@ class Route(APIRoute):
     def _body_schema(self) -> tuple[TypeAdapter[Any], bool]:
         """The schema, and whether a body is required."""
         [body] = self.dependant.body_params
-        return TypeAdapter(body.field_info.annotation), body.field_info.is_required()
+        annotation: Any = body.field_info.annotation
+        return TypeAdapter(annotation), body.field_info.is_required()
 
     async def read_body(self, request: Request) -> Any:
         return await read_body(request, *self._body_schema)

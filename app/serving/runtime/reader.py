@@ -8,7 +8,7 @@ import numpy as np
 
 from app.db.core.database import Database
 from app.db.core.quick import QuickReadFailed, open_quick_reader
-from app.db.reads.serving import UserRevision, select_revisions
+from app.db.reads.serving import StateRevision, UserRevision, select_revisions
 from app.serving.state.histories import aggregated, remember, select_stored
 from app.serving.state.serving_state import ServingState
 from models.pipeline.query import Users
@@ -64,9 +64,7 @@ class Reader:
         self._for_revisions, self._for_histories = open_quick_reader(database), open_quick_reader(database)
         self._histories = Gatherer(self._read_histories)
         self._long: set[int] = set()  # users' keys
-        self.revisions = Gatherer(
-            lambda users: self._for_revisions.run(select_revisions(self._dialect, users), len(users))
-        ).ask
+        self.revisions = Gatherer(self._read_revisions).ask
 
     def history(self, live: ServingState, user_revision: UserRevision) -> asyncio.Future[Users]:
         if user_revision.key in self._long:
@@ -76,6 +74,9 @@ class Reader:
     def close(self) -> None:
         self._for_revisions.close()
         self._for_histories.close()
+
+    async def _read_revisions(self, users: Sequence[str | None]) -> list[tuple[StateRevision, UserRevision]]:
+        return await self._for_revisions.run(select_revisions(self._dialect, users), len(users))
 
     async def _read_histories(self, asked: Sequence[tuple[ServingState, UserRevision]]) -> list[Users]:
         found: dict[tuple[ServingState, int], Users] = {}
