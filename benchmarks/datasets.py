@@ -97,6 +97,13 @@ def from_the_end(rows):
     return later
 
 
+def next_item_hold_out(rows):
+    """Events a day apart, to one last day: all but users' last two, the last but one, and the last."""
+    later = from_the_end(rows)
+    rows = rows._replace(values=rows.values * np.nan, times=1_700_000_000 - later * 86_400.0)
+    return rows.take(later > 1), rows.take(later == 1), rows.take(later == 0)
+
+
 def hold_out(name, how):
     """Training and held-out rows: every `tenth` or `fifth`, the last 10% in `time`, or users' `latest` 20%.
 

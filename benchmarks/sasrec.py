@@ -2,24 +2,19 @@
 
 import numpy as np
 
-from benchmarks.datasets import from_the_end, load, ndcg
+from benchmarks.datasets import Rows, load, ndcg, next_item_hold_out
 from benchmarks.harness import Peer, show, timed
 from benchmarks.instance import instance
 from models.base import Run
 from models.neural.next_item import NextItemConfig
 from models.pipeline.top import top_items
 
-_DAY, _END = 86_400, 1_700_000_000
-
 
 def _hold_out():
     """Events a day apart: all but each user's last two, all but the last, and the last by user."""
-    rows = load("ml-1m-dated")
-    later = from_the_end(rows)
-    rows = rows._replace(values=rows.values * np.nan, times=_END - later * float(_DAY))
-    last = rows.take(later == 0)
-    hits = dict(zip(last.users.tolist(), last.items.tolist(), strict=True))
-    return rows.take(later > 1), rows.take(later > 0), hits
+    train, posted, last = next_item_hold_out(load("ml-1m-dated"))
+    asked = Rows(*map(np.concatenate, zip(train[:4], posted[:4], strict=True)), *train[4:])
+    return train, asked, dict(zip(last.users.tolist(), last.items.tolist(), strict=True))
 
 
 def _sasrec(most_epochs):

@@ -21,6 +21,7 @@ from models.linear.sequence import SequenceConfig
 from models.neighbors.item_knn import ItemKnnConfig
 from models.neighbors.user_knn import UserKnnConfig
 from models.neural.next_item import NextItemConfig
+from models.shopping.categories import AffinityConfig, PopularInCategoryConfig
 from models.shopping.repeat import RepeatConfig
 from models.shopping.visit import VisitConfig
 
@@ -42,6 +43,8 @@ _AnyKind = (
     | ItemCosineConfig
     | MFConfig
     | BayesianMFConfig
+    | AffinityConfig
+    | PopularInCategoryConfig
     | RepeatConfig
     | VisitConfig
 )  # fmt: skip

@@ -180,7 +180,18 @@ class BlendWeights(TypedDict):
 
 
 @with_config(
-    _documented({**_BLENDS, "pinned": [], "suspended": {}, "learned": _BLENDS, "model_version": "5f2c9a"})
+    _documented(
+        {
+            **_BLENDS,
+            "pinned": [],
+            "suspended": {},
+            "learned": _BLENDS,
+            "had_weights": _BLENDS["ranking"],
+            "had_offset": 0.0,
+            "damping": {"mf": 0.4, "cf": 1.0},
+            "model_version": "5f2c9a",
+        }
+    )
 )
 class HybridWeights(BlendWeights):
     """The weights in force."""
@@ -189,6 +200,12 @@ class HybridWeights(BlendWeights):
     suspended: dict[Task, dict[str, float]]
     """Pins that name a member which the live version lacks. The learned weights apply until one has it."""
     learned: BlendWeights
+    had_weights: dict[str, float]
+    """The ranking weights in force for items that the user has had, on the scale of `ranking`."""
+    had_offset: float
+    """Added to the score of those items. It is learned, also under a pin."""
+    damping: dict[str, float]
+    """By member, from 0 to 1: how far its most extreme scores are drawn in. It is learned too."""
     model_version: VersionName
 
 

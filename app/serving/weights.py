@@ -16,17 +16,21 @@ from app.serving.state.serving_state import ServingState
 from models.base import Task
 from models.hybrid import Blends
 from models.pipeline.query import Users
+from models.pipeline.scorers import Mix
 
 TASKS: tuple[Task, ...] = get_args(Task)
 
 
 def describe(live: ServingState) -> HybridWeights:
-    stored = live.state.pins
+    stored, mix = live.state.pins, Mix.of(live.learned, live.blends.ranking)
     return {
         **_shown(live.blends),
         "pinned": [task for task in TASKS if task in live.pins],
         "suspended": {task: stored[task] for task in TASKS if task in stored and task not in live.pins},
         "learned": _shown(live.learned),
+        "had_weights": dict(mix.had_weights),
+        "had_offset": mix.had_offset,
+        "damping": {name: live.learned.calibration.damping.get(name, 0.0) for name in mix.weights},
         "model_version": live.version_name,
     }
 

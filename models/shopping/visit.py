@@ -10,7 +10,7 @@ from models.base import RANKING, Config, Model, Run
 from models.data.dataset import Dataset
 from models.data.profiles import Profiles
 from models.data.repeats import BROWSED, DAY
-from models.kernels.arrays import Floats, Ints, Sparse
+from models.kernels.arrays import Bools, Floats, Ints, Sparse
 from models.kernels.parallel import kernel
 from models.kernels.products import weighted_sums
 from models.linear.ease import EaseConfig
@@ -34,10 +34,14 @@ class Visit(Model[Sparse]):
     since: float  # a visit that ended before this is over
 
     def encode(self, users: Profiles) -> Sparse:
-        return users.matrix(_browsed(users, self.since, 60 * self.config.pause_minutes))
+        return users.matrix(self._weights(users))
 
     def says_nothing(self, users: Profiles) -> bool:
-        return not _browsed(users, self.since, 60 * self.config.pause_minutes).any()
+        return not np.count_nonzero(self._weights(users))
+
+    def _weights(self, users: Profiles) -> Floats:
+        entries = users.indptr, users.times, users.strengths, users.hits, users.seen, users.repeats
+        return _browsed(*entries, self.since, 60.0 * self.config.pause_minutes)
 
     def score(self, users: Sparse, items: Ints | None = None) -> Floats:
         scores = weighted_sums(users, self.weights, len(self.weights.indptr) - 1)
@@ -73,17 +77,26 @@ class VisitConfig(Config):
 
 
 @kernel
-def _browsed(users: Profiles, since: float, pause: float) -> Floats:
+def _browsed(
+    indptr: Ints,
+    times: Floats,
+    strengths: Floats,
+    hits: Bools,
+    seen: Bools,
+    repeats: Floats,
+    since: float,
+    pause: float,
+) -> Floats:
     """Per entry, its weight in the user's last visit, or 0."""
-    weights = np.zeros(len(users.items), np.float32)
-    for user in range(len(users.row)):
+    weights = np.zeros(len(times), np.float32)
+    for user in range(len(indptr) - 1):
         earliest, weight = since, 1.0
-        for entry in range(users.indptr[user + 1] - 1, users.indptr[user] - 1, -1):
-            if not users.times[entry] >= earliest:
+        for entry in range(indptr[user + 1] - 1, indptr[user] - 1, -1):
+            if not times[entry] >= earliest:
                 break
-            earliest = users.times[entry] - pause
-            once_more = len(users.repeats) > 0 and users.repeats[entry, BROWSED] > 0
-            if users.strengths[entry] > 0 and (once_more or not (users.hits[entry] or users.seen[entry])):
+            earliest = times[entry] - pause
+            once_more = len(repeats) > 0 and repeats[entry, BROWSED] > 0
+            if strengths[entry] > 0 and (once_more or not (hits[entry] or seen[entry])):
                 weights[entry] = weight
                 weight *= 0.5 ** (1 / _HALF_LIFE)
     return weights

@@ -12,6 +12,7 @@ from models.linear.ease import EaseConfig
 from models.linear.sequence import SequenceConfig
 from models.neighbors.item_knn import ItemKnnConfig
 from models.neural.next_item import NextItemConfig
+from models.shopping.categories import AffinityConfig, PopularInCategoryConfig
 from models.shopping.repeat import RepeatConfig, has_repeats
 from models.shopping.visit import VisitConfig
 
@@ -44,6 +45,10 @@ def optional_members(data: Dataset) -> dict[str, Config]:
     if len(data.profiles.items) < _ENOUGH_TO_TRY:
         return {}
     members: dict[str, Config] = {"item_cosine": ItemCosineConfig()}
+    if data.metadata.item_categories or data.metadata.item_attributes:
+        members["affinity"] = AffinityConfig()
+    if data.metadata.item_categories:
+        members["popular_in_category"] = PopularInCategoryConfig()
     if data.dated:
         members |= {
             "next_item": NextItemConfig(),

@@ -13,7 +13,7 @@ from models.pipeline.query import LIST_LENGTH
 from models.training.candidates import Candidates
 
 # As many imagined users favour the starting weights, so that a handful of real ones cannot decide.
-_PRIOR_USERS = 10
+_PRIOR_USERS = 4
 _MOST_STEPS, _HALVINGS, _SETTLED = 10, 8, 1e-4
 
 

@@ -21,8 +21,9 @@ from tests.support.planted import dataset, described, from_rows, planted
 
 PREDICTING = [kind for kind, config in KINDS.items() if "rating" in config.tasks]
 IMPERSONAL = {kind for kind, config in KINDS.items() if not config.personal}
-# `visit` reads only what was browsed, and has tests of its own.
-OF_TASTE = sorted({kind for kind, config in KINDS.items() if config.finds_new} - IMPERSONAL - {"visit"})
+# These read only what was browsed, or categories, and have tests of their own.
+APART = {"visit", "affinity", "popular_in_category"}
+OF_TASTE = sorted({kind for kind, config in KINDS.items() if config.finds_new} - IMPERSONAL - APART)
 
 every_kind = pytest.mark.parametrize("kind", KINDS)
 

@@ -7,7 +7,7 @@ from models.registry import KINDS
 from tests.support.shop import UNRATED, ids, open_shop, stock, tastes
 from tests.support.training import train
 
-SHARED_BY_ALL = {"bias", "item_mean", "normal", "popular", "trending"}
+SHARED_BY_ALL = {"bias", "item_mean", "normal", "popular", "trending", "rising"}
 
 
 def test_another_worker_sees_every_kind_of_write(shop):
