@@ -90,6 +90,8 @@ class ImportSummary(_Reply):
 
 
 class ImportPreview(_Reply):
+    kind: Kind
+    """What the file was read as."""
     reading: FileReading
     problem: str | None = None
     """Why the import would be refused, as far as the start of the file shows."""

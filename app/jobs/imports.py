@@ -9,12 +9,13 @@ import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Literal
 
 from app.db.control import uploads
 from app.db.control.jobs import Job, enqueue
 from app.errors import Invalid, MedleyError, TooLarge
 from app.ingest.options import ImportOptions, Kind, as_parameters, naming_parameters
+from app.ingest.recognition import recognise
 from app.ingest.summary import ImportPreview, ImportSummary
 from app.records import now
 from app.service import Service
@@ -57,10 +58,14 @@ def run_import(
     return _for_requests(summary).model_dump(mode="json")
 
 
-def preview(service: Service, kind: Kind, options: ImportOptions, path: Path) -> ImportPreview:
+def preview(
+    service: Service, kind: Kind | Literal["auto"], options: ImportOptions, path: Path
+) -> ImportPreview:
     """How the start of a file is read, or how far the reading got."""
     from app.ingest.importing import open_reader
 
+    if kind == "auto":
+        return recognise(lambda tried: preview(service, tried, options, path))
     with naming_parameters():
         reader = open_reader(service.database, kind, options)
     problem = option = None
@@ -70,7 +75,8 @@ def preview(service: Service, kind: Kind, options: ImportOptions, path: Path) ->
                 break
     except MedleyError as error:
         problem, option = as_parameters(str(error)), error.field
-    return ImportPreview(reading=_for_requests(reader.summary).files[0], problem=problem, option=option)
+    reading = _for_requests(reader.summary).files[0]
+    return ImportPreview(kind=kind, reading=reading, problem=problem, option=option)
 
 
 def _for_requests(summary: ImportSummary) -> ImportSummary:

@@ -24,7 +24,8 @@ def live_report(database: Database) -> Report:
         "POST /hybrid/preview measures others."
         for task in state.pins
     ]
-    return report.model_copy(update={"model_version": state.active_version, "notes": pinned + report.notes})
+    live = {"model_version": state.active_version, "pinned": list(state.pins), "notes": pinned + report.notes}
+    return report.model_copy(update=live)
 
 
 def with_item_names(connection: Connection, report: Report) -> Report:

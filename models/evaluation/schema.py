@@ -194,6 +194,8 @@ class Report(Part):
 
     model_version: str | None = None
     """`null` for a study."""
+    pinned: list[Task] = []
+    """The blends that serve with pinned weights. The hybrid's figures are for the learned ones."""
     protocol: Protocol
     notes: list[str]
     """What these figures cannot show."""

@@ -1,10 +1,11 @@
 """Reads items and users back: one, a page, or those that match a search."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, Connection, and_, func, select, true
+from sqlalchemy import BigInteger, ColumnElement, Connection, and_, case, cast, func, select, true
 
 from app.db.core.bulk import among
 from app.db.keys import require_key
@@ -15,6 +16,9 @@ from app.db.writes.catalogue import searchable
 from app.records import Reply, Side
 
 StoredAttributes = dict[str, bool | int | float | str | list[str]]
+
+# Above every key and every title's length, so that one number can order by several things.
+_KEYS, _LENGTHS = 2**40, 2**16
 
 
 class StoredItem(Reply):
@@ -67,15 +71,26 @@ def page_items(
 ) -> ItemPage:
     """`search` finds the item with that id, and those whose title holds each of its words."""
     wanted: ColumnElement[bool] = true()
+    rank = None
     if words := searchable(search or "").split():
         in_title = and_(*(items.c.search_text.contains(word, autoescape=True) for word in words))
         wanted &= in_title | (items.c.id == search)
+        rank = _rank(words, search)
     if ids is not None:
         wanted &= among(connection, items.c.id, ids)
     if hidden is not None:
         wanted &= items.c.hidden == hidden
-    found, following = _page(connection, "item", wanted, limit, cursor)
+    found, following = _page(connection, "item", wanted, limit, cursor, rank)
     return ItemPage.model_validate({"items": found, "next": following})
+
+
+def _rank(words: list[str], search: str | None) -> ColumnElement[int]:
+    """The very title (a year in brackets may follow), the id, whole words, the rest. Shorter titles lead."""
+    title, phrase = items.c.search_text, " ".join(words)
+    is_exact = (title == phrase) | title.startswith(f"{phrase} (", autoescape=True)
+    has_words = and_(*(title.regexp_match(rf"(^|\W){re.escape(word)}(\W|$)") for word in words))
+    closeness = case((is_exact, 0), (items.c.id == search, 1), (has_words, 2), else_=3)
+    return cast(closeness * _LENGTHS + func.coalesce(func.length(title), 0), BigInteger)
 
 
 def page_users(connection: Connection, search: str | None, limit: int, cursor: str | None) -> UserPage:
@@ -86,11 +101,19 @@ def page_users(connection: Connection, search: str | None, limit: int, cursor: s
 
 
 def _page(
-    connection: Connection, side: Side, wanted: ColumnElement[bool], limit: int = 1, cursor: str | None = None
+    connection: Connection,
+    side: Side,
+    wanted: ColumnElement[bool],
+    limit: int = 1,
+    cursor: str | None = None,
+    rank: ColumnElement[int] | None = None,
 ) -> tuple[list[dict[str, Any]], str | None]:
-    """The fields that are set, in order of first mention."""
+    """The fields that are set, in order of `rank`, if any, and then of first mention."""
     table = SIDES[side]
-    query = select(table, table.c.id.label(side)).where(wanted, table.c.key > read_cursor(cursor, Int64, 0))
-    rows = connection.execute(query.order_by(table.c.key).limit(limit + 1)).mappings().all()
-    page, following = cut(rows, limit, lambda row: row["key"])
+    place = (table.c.key if rank is None else rank * _KEYS + table.c.key).label("place")
+    query = select(table, table.c.id.label(side), place).where(wanted).order_by(place)
+    if cursor is not None:
+        query = query.where(place > read_cursor(cursor, Int64, 0))
+    rows = connection.execute(query.limit(limit + 1)).mappings().all()
+    page, following = cut(rows, limit, lambda row: row["place"])
     return [{name: value for name, value in row.items() if value is not None} for row in page], following

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import BigInteger, Connection, Select, Table, Text, literal, null, select, tuple_
+from sqlalchemy import BigInteger, Connection, Select, Table, Text, Tuple, literal, null, select, tuple_
 
 from app.db.keys import feedback_of, find_ids, key_of, order_key
 from app.db.reads.pages import Int64, Page, cut, read_cursor
@@ -15,6 +15,7 @@ Kind = Literal["rating", "event"]
 # Whether a row is a guest's, then its user or order, item, event, time and place. A rating has no event, and
 # so comes before its pair's events.
 _FeedbackPlace = tuple[bool, Int64, Int64, Literal[""] | Name, Int64, Int64]
+_LatestPlace = tuple[Int64, Int64, Literal[""] | Name, Int64]
 _START = (0, 0, "", 0, 0)
 
 
@@ -69,7 +70,33 @@ def page_feedback(
     if len(rows) <= limit and user is None and kind != "rating":
         query = _rows_after(guest_lines, after if among_guests else _START, order).limit(limit + 1)
         rows += connection.execute(query if item is None else query.where(guest_lines.c.item_key == item_key))
-    page, following = cut(sorted(rows, key=_place), limit, _place)
+    return _named_rows(connection, *cut(sorted(rows, key=_place), limit, _place))
+
+
+def page_latest(
+    connection: Connection,
+    user: str,
+    item: str | None,
+    kind: Kind | None,
+    limit: int,
+    cursor: str | None,
+    order: str | None = None,
+) -> FeedbackPage:
+    """One user's rows, the latest first and undated ones last."""
+    before = read_cursor(cursor, _LatestPlace, None)
+    keys = key_of(connection, "user", user), None if item is None else key_of(connection, "item", item)
+    rows: list[Any] = []
+    for name, table in (("rating", ratings), ("event", events)):
+        if kind in (None, name):
+            query = _rows(table, order).where(feedback_of(table, *keys))
+            place = _by_time(list(query.selected_columns))
+            if before:
+                query = query.where(tuple_(*place) < _literals(before))
+            rows += connection.execute(query.order_by(*(part.desc() for part in place)).limit(limit + 1))
+    return _named_rows(connection, *cut(sorted(rows, key=_by_time, reverse=True), limit, _by_time))
+
+
+def _named_rows(connection: Connection, page: Sequence[Any], following: str | None) -> FeedbackPage:
     user_ids = find_ids(connection, "user", {row[1] for row in page if not row[0]})
     item_ids = find_ids(connection, "item", {row[2] for row in page})
     found = [
@@ -89,16 +116,23 @@ def page_feedback(
     return FeedbackPage(ratings=found, next=following)
 
 
-def _rows_after(table: Table, after: Sequence[Any], order: str | None) -> Select[Any]:
+def _rows(table: Table, order: str | None) -> Select[Any]:
     key = list(table.primary_key)
     middle = (
         (literal(""), table.c.time, literal(0), table.c.rating) if table is ratings else (*key[2:], null())
     )
     details = table.c["order_id", "quantity", "value", "attribution"]
-    start = (literal(part, Text if isinstance(part, str) else BigInteger) for part in after[: len(key)])
     query = select(literal(table is guest_lines), *key[:2], *middle, *details)
-    query = query.where(tuple_(*key) > tuple_(*start)).order_by(*key)
     return query if order is None else query.where(table.c.order_key == order_key(order))
+
+
+def _rows_after(table: Table, after: Sequence[Any], order: str | None) -> Select[Any]:
+    key = list(table.primary_key)
+    return _rows(table, order).where(tuple_(*key) > _literals(after[: len(key)])).order_by(*key)
+
+
+def _literals(place: Sequence[Any]) -> Tuple:
+    return tuple_(*(literal(part, Text if isinstance(part, str) else BigInteger) for part in place))
 
 
 def page_edges(
@@ -135,3 +169,8 @@ def _named(connection: Connection, graph: Graph, rows: list[Any]) -> list[Stored
 
 def _place(row: Any) -> tuple[Any, ...]:
     return tuple(row[:6])
+
+
+def _by_time(row: Any) -> tuple[Any, ...]:
+    _, _, item, event, time, place = row[:6]
+    return time, item, event, place

@@ -31,10 +31,15 @@ def get_report(
     """How the live version's members, hybrid and baselines did on rows that chose nothing."""
     report = live_report(service.database)
     if format == "markdown":
-        return Response(as_markdown(report), media_type="text/markdown")
+        return Response(as_markdown(report), media_type="text/markdown", headers=_named(report, "md"))
     if format == "html":
-        return HTMLResponse(as_html(report), headers={"Content-Security-Policy": content_security_policy()})
+        policy = {"Content-Security-Policy": content_security_policy()}
+        return HTMLResponse(as_html(report), headers=policy | _named(report, "html"))
     return report
+
+
+def _named(report: Report, ending: str) -> dict[str, str]:
+    return {"Content-Disposition": f'inline; filename="medley-report-{report.model_version}.{ending}"'}
 
 
 @router.post("/evaluate", status_code=202)

@@ -44,7 +44,7 @@ def list_items(
     limit: Limit = PAGE_SIZE,
     cursor: Cursor = None,
 ) -> ItemPage:
-    """The catalogue, in order of first mention."""
+    """The catalogue, in order of first mention. A search gives exact titles first, then whole words."""
     with service.database.read() as connection:
         return page_items(connection, search, item, hidden, limit, cursor)
 

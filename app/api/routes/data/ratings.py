@@ -1,6 +1,6 @@
 """Routes for ratings and events."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Query, Request, Response
 from pydantic import Field
@@ -8,7 +8,7 @@ from pydantic import Field
 from app.api.http.fast_route import JsonText, create_direct_router
 from app.api.routes.dependencies import ServiceDep, get_service
 from app.api.routes.parameters import PAGE_SIZE, Batch, Cursor, Limit
-from app.db.reads.listing import FeedbackPage, Kind, page_feedback
+from app.db.reads.listing import FeedbackPage, Kind, page_feedback, page_latest
 from app.db.writes.feedback import FeedbackCounts, write_requests
 from app.db.writes.removal import Deleted, delete_feedback, delete_guest_lines
 from app.errors import Invalid
@@ -42,12 +42,17 @@ def list_ratings(
     item: UrlId | None = None,
     order: Annotated[UrlId | None, Query(description="Slow on a large database without `user`.")] = None,
     kind: Annotated[Kind | None, Query(description="Only ratings, or only events.")] = None,
+    sort: Annotated[Literal["item", "latest"], Query(description="`latest` needs `user`.")] = "item",
     limit: Limit = PAGE_SIZE,
     cursor: Cursor = None,
 ) -> FeedbackPage:
-    """Ratings and events, by user and then by item. Guests' lines come last."""
+    """Ratings and events, by user and then by item, with guests' lines last; or one user's latest first."""
     with service.database.snapshot() as connection:
-        return page_feedback(connection, user, item, kind, limit, cursor, order)
+        if sort == "item":
+            return page_feedback(connection, user, item, kind, limit, cursor, order)
+        if user:
+            return page_latest(connection, user, item, kind, limit, cursor, order)
+    raise Invalid("sort=latest lists one user's rows, so give user too.", "user")
 
 
 @router.delete("/ratings")

@@ -1,10 +1,23 @@
-"""The route for figures about the stored data."""
+"""Routes for figures about the stored data."""
 
 from app.api.http.routing import create_router
 from app.api.routes.dependencies import ServiceDep
+from app.db.control.state import read_state
 from app.db.reads.stats import Stats, read_stats
+from app.records import Reply
 
 router = create_router("stats")
+
+
+class Revision(Reply):
+    revision: int
+
+
+@router.get("/revision")
+def get_revision(service: ServiceDep) -> Revision:
+    """A number that rises when the live version, the pins, the configuration or the catalogue changes."""
+    with service.database.read() as connection:
+        return Revision(revision=read_state(connection).revision)
 
 
 @router.get("/stats")

@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import IO, Annotated, Any
+from typing import IO, Annotated, Any, Literal
 
 from fastapi import Query, Request
 from fastapi.responses import StreamingResponse
@@ -51,9 +51,12 @@ async def import_file(service: ServiceDep, request: Request, kind: Kind, options
 
 @router.post("/import/{kind}/preview", openapi_extra=_FILE_BODY)
 async def preview_import(
-    service: ServiceDep, request: Request, kind: Kind, options: Options
+    service: ServiceDep, request: Request, kind: Literal[Kind, "auto"], options: Options
 ) -> ImportPreview:
-    """Show at once how the start of the body is read, also when it would be refused. Nothing is stored."""
+    """Show at once how the start of the body is read, also when it would be refused. Nothing is stored.
+
+    With the kind `auto`, the reply says which kind the file seems to be.
+    """
     async with _spooled(request) as upload:
         return await run_in_threadpool(imports.preview, service, kind, options, Path(upload.name))
 

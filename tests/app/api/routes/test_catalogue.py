@@ -87,7 +87,7 @@ def test_items_are_searched_by_the_words_of_their_titles(client):
     assert ids(client, "items", search="2001", hidden=False) == ["1"]
     assert ids(client, "items", item=["3", "1", "nothing"]) == ["1", "3"]
     first = client.get("/items", params={"search": "2001", "limit": 1}).json()
-    assert ids(client, "items", search="2001", cursor=first["next"]) == ["4"]
+    assert ids(client, "items", search="2001", cursor=first["next"]) == ["1"]
 
 
 def test_edges_keep_their_last_weight_and_are_paged(client):
@@ -145,3 +145,22 @@ def test_erasure_leaves_no_trace_in_the_sqlite_files(sqlite_settings):
         assert traces()
         client.delete("/users/forget-me")
         assert not traces()
+
+
+def test_a_search_gives_exact_titles_then_the_id_then_whole_words(client):
+    titles = ["Superman (1978)", "Upside", "Step Up 2 (2008)", "Wake up!", None, "Up (2009)"]
+    rows = [{"item": str(place) if title else "Up", "title": title} for place, title in enumerate(titles)]
+    client.post("/items", json={"items": rows})
+    expected = ["5", "Up", "3", "2", "1", "0"]
+    assert ids(client, "items", search="Up") == expected
+    first = client.get("/items", params={"search": "Up", "limit": 3}).json()
+    assert ids(client, "items", search="Up", cursor=first["next"]) == expected[3:]
+    assert ids(client, "items", search="(2009) up") == ["5"]
+
+
+def test_the_revision_rises_with_the_catalogue_and_the_configuration(client):
+    revisions = [client.get("/revision").json()["revision"]]
+    for method, path, body in (("PUT", "/items/1", SHOES), ("PATCH", "/config", {"scenarios": {"home": {}}})):
+        client.request(method, path, json=body)
+        revisions.append(client.get("/revision").json()["revision"])
+    assert revisions == sorted(set(revisions))

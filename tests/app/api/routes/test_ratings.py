@@ -135,3 +135,19 @@ def test_a_made_up_cursor_is_refused(client, path):
     for cursor in ("", "é", "abcde", "WzFd", "OTk5OTk5OTk5OTk5OTk5OTk5OTk5"):
         reply = client.get(path, params={"cursor": cursor})
         assert (reply.status_code, reply.json()["field"]) == (422, "cursor")
+
+
+def test_a_users_latest_rows_come_first_on_pages_that_join(client):
+    days = [f"2024-01-0{day}" for day in (3, 1, 5, 5, 5, 2)]
+    kinds = [{"rating": 4}, {"event": "view"}]
+    post(client, *({"item": n % 5, "timestamp": day, **kinds[n % 2]} for n, day in enumerate(days)))
+    post(client, {"user": "bob"})
+    whole = listed(client, user="ann", sort="latest")
+    assert [row["timestamp"][:10] for row in whole] == sorted(days, reverse=True)
+    paged, query = [], {"user": "ann", "sort": "latest", "limit": 2}
+    for _ in range(3):
+        page = client.get("/ratings", params=query).json()
+        paged, query = paged + page["ratings"], query | {"cursor": page["next"]}
+    assert (paged, page["next"]) == (whole, None)
+    assert listed(client, user="ann", sort="latest", kind="event", item="0") == [whole[4]]
+    assert client.get("/ratings?sort=latest").status_code == 422
