@@ -53,7 +53,7 @@ def confirm_import(page):
 
 @pytest.mark.slow
 def test_from_an_empty_service_to_a_rollback(page, sqlite_settings):
-    log = planted().log
+    log = planted().interactions
     rows = "".join(f"u/{u};{i};{r:g};02/03/2024\n" for u, i, r in zip(*log[:3], strict=True))
     with serve(sqlite_settings) as server:
         faults = watch(page, server)
