@@ -22,7 +22,7 @@ from models.pipeline.top import top_items
 _GAP, _SPACED = 3, 25
 # Content orders the new items even where it explains nothing of the blend.
 _LEAST_CORRELATION = 0.1
-_MOST_DEVIATIONS = 8
+_MOST_DEVIATIONS = 16
 # In a larger catalogue the line is fitted to a sample.
 _MOST_COMPARED = 50_000
 
