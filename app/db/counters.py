@@ -19,6 +19,7 @@ EVENTS_BY_DAY = "events:"  # followed by the event's name
 GUEST_LINES = "guests"  # one bucket; they are among the events too
 LISTS = "lists:"  # followed by the scenario
 ATTRIBUTED, VALUE = "attributed:", "value:"  # followed by the scenario, a colon and the event's name
+RATING = "rating"  # what results and experiments call a rating among the events
 VALUE_UNITS = 1_000  # money is counted in thousandths, so that taking a row away is exact
 _MOST_VALUE = 1e10  # of one row, or the totals could overflow
 UNDATED_DAY = UNDATED // DAY
@@ -73,7 +74,7 @@ class Tally:
         for row in np.flatnonzero(rows["attribution"].astype(np.bool_) & (days != UNDATED_DAY)).tolist():
             if (scenario := scenario_of(rows["attribution"][row])) is None:
                 continue
-            name, day = f"{scenario}:{rows['event'][row] if 'event' in rows else 'rating'}", int(days[row])
+            name, day = f"{scenario}:{rows['event'][row] if 'event' in rows else RATING}", int(days[row])
             self._changes[ATTRIBUTED + name, day] += sign
             if "value" in rows and abs(value := rows["value"][row] or 0) <= _MOST_VALUE:
                 self._changes[VALUE + name, day] += sign * round(value * VALUE_UNITS)

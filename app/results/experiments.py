@@ -45,7 +45,7 @@ class ExperimentRequest(Strict):
     name: Slug
     scenario: Slug
     goal: Name = "purchase"
-    """The event that counts as a conversion, in any case or spelling."""
+    """The event that counts as a conversion, in any case or spelling, or `rating` for any rating."""
     metric: Metric = "conversion"
     """What the verdict goes by: the share of users who convert, or the `value` of goal events per user."""
     arms: Annotated[dict[Slug, Arm], Field(min_length=2, max_length=MAX_ARMS)]

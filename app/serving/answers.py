@@ -25,7 +25,7 @@ from app.serving.options import (
 from app.serving.predictions import Predictor
 from app.serving.replies import Labels, Prediction, Preview, Recommendations, SimilarItems, SimilarUsers
 from app.serving.runtime.recommender import Recommender
-from app.serving.scenarios import Origin, by_origin, origin_of, resolved, resolved_query
+from app.serving.scenarios import ListKind, Origin, by_origin, origin_of, resolved, resolved_query
 from app.serving.state.histories import histories_of
 from app.serving.state.serving_state import ServingState
 from models.pipeline.query import Users
@@ -62,7 +62,9 @@ async def recommend_for_visit(recommender: Recommender, request: ListRequest) ->
     else:
         live, history = await recommender.look_up(request.user)
     named = len(request.ratings) + len(request.items) + len(request.candidates or ())
-    return await _answer(recommender, live, request, partial(visits.recommend_for, live, history), named)
+    work = partial(visits.recommend_for, live, history)
+    has_cart = request.scenario and request.items and live.catalogue.find(request.items).max() >= 0
+    return await _answer(recommender, live, request, "cart" if has_cart else "personal", work, named)
 
 
 async def recommend_batch(
@@ -84,10 +86,14 @@ async def recommend_batch(
                 replies[place] = recommender.counter.served(reply, origin, users[place])
         return [replies[place] for place in range(len(users))]
 
-    plain = await recommender.in_thread(partial(lister, origin_of(live, request, None)))
-    check_batch_size(len(request.users), plain.options.n)
-    size = _SLICE_ENTRIES // max(plain.options.n, 10) if _is_plain(plain.options) else 1
-    async for replies in recommender.in_slices(work, request.users, plain.batch_size(size)):
+    # Each arm has options of its own, and the costliest sets the limit and the slices.
+    listers = await recommender.in_thread(
+        lambda: list(map(lister, by_origin(live, request, request.users) or [origin_of(live, request, None)]))
+    )
+    n = max(each.options.n for each in listers)
+    check_batch_size(len(request.users), n)
+    size = _SLICE_ENTRIES // max(n, 10) if all(_is_plain(each.options) for each in listers) else 1
+    async for replies in recommender.in_slices(work, request.users, listers[0].batch_size(size)):
         yield replies
 
 
@@ -116,12 +122,12 @@ async def predict_batch(recommender: Recommender, request: PairsRequest) -> Asyn
 
 async def similar_items(recommender: Recommender, item: str, request: ItemQuery) -> SimilarItems:
     live, _ = await recommender.look_up(None)
-    return await _answer(recommender, live, request, partial(similar.similar_items, live, item))
+    return await _answer(recommender, live, request, "similar", partial(similar.similar_items, live, item))
 
 
 async def bought_together(recommender: Recommender, item: str, request: ItemQuery) -> SimilarItems:
     live, _ = await recommender.look_up(None)
-    return await _answer(recommender, live, request, partial(together.together, live, item))
+    return await _answer(recommender, live, request, "cart", partial(together.together, live, item))
 
 
 async def similar_users(recommender: Recommender, user: str, options: Page) -> SimilarUsers:
@@ -138,12 +144,13 @@ async def _answer(
     recommender: Recommender,
     live: ServingState,
     request: Asked,
+    kind: ListKind,
     work: Callable[[Asked], Reply],
     named: int = 0,
 ) -> Reply:
     """One list, under its scenario's options. `named` counts the items that the request brings."""
     origin = origin_of(live, request, request.user)
-    options = resolved(live, request, origin)
+    options = resolved(live, request, origin, kind)
     is_light = named <= _LIGHT_ENTRIES and _is_light(live, options)
     reply = work(options) if is_light else await recommender.in_thread(partial(work, options))
     return recommender.counter.served(reply, origin, request.user)

@@ -1,12 +1,15 @@
 """Fills a request in from its scenario, and from the user's arm of that scenario's experiment."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Collection, Sequence
+from typing import Any, Literal, NamedTuple, TypeVar
 
-from app.list_options import BUILT_IN_FIELDS, ListOptions, Scenario, Selection, model_names, overlaid
+from app.list_options import BUILT_IN_FIELDS, PREDICTED_RATING, ListOptions, Scenario, Selection, overlaid
+from app.serving.predictions import is_implicit
 from app.serving.state.serving_state import ServingState
+from models.related.fitted import TOGETHER
 
 S = TypeVar("S", bound=Selection)
+ListKind = Literal["personal", "cart", "similar"]
 
 
 class Origin(NamedTuple):
@@ -38,7 +41,7 @@ def by_origin(live: ServingState, request: Selection, users: Sequence[str]) -> d
     return groups
 
 
-def resolved(live: ServingState, request: S, origin: Origin) -> S:
+def resolved(live: ServingState, request: S, origin: Origin, kind: ListKind = "personal") -> S:
     """The request's own options win. Both filters apply, and what either excludes is left out."""
     if not origin.scenario:
         return request
@@ -48,7 +51,15 @@ def resolved(live: ServingState, request: S, origin: Origin) -> S:
         scenario = Scenario(**overlaid(scenario.model_dump(), arm["options"]))
     stored = {name: getattr(scenario, name) for name in scenario.model_fields_set - {"filter"}}
     own = {name: getattr(request, name) for name in request.model_fields_set}
-    options = overlaid(_still_there(live, stored), own) | {"exclude": [*scenario.exclude, *request.exclude]}
+    has_ratings = isinstance(request, ListOptions)
+    if not has_ratings:
+        stored["fields"] = [name for name in scenario.fields if name != PREDICTED_RATING]
+    if not has_ratings or is_implicit(live):
+        stored.pop("rank_by", None)
+    models = _models(live, kind, by_rating=(stored | own).get("rank_by") == "rating")
+    options = overlaid(_usable(live, stored, models), own) | {
+        "exclude": [*scenario.exclude, *request.exclude]
+    }
     return request.from_scenario(options, scenario.filter)
 
 
@@ -62,12 +73,20 @@ def resolved_query(live: ServingState, request: ListOptions, origin: Origin) -> 
     return options
 
 
-def _still_there(live: ServingState, options: dict[str, Any]) -> dict[str, Any]:
-    """Without the items, attributes and members that have gone since, which must not break a shop's page."""
+def _models(live: ServingState, kind: ListKind, by_rating: bool) -> Collection[str]:
+    """Those that can make this kind of list."""
+    if live.loaded is None:
+        return ()
+    if kind == "similar":
+        return live.loaded.likeness_names
+    if by_rating:
+        return live.loaded.models("rating")
+    return [*live.loaded.models("ranking"), *([TOGETHER] if kind == "cart" else [])]
+
+
+def _usable(live: ServingState, options: dict[str, Any], members: Collection[str]) -> dict[str, Any]:
+    """Without what has gone since or cannot make this list, which must not break a shop's page."""
     names = live.catalogue.names
-    members = model_names(
-        live.loaded.hybrid.members if live.loaded else live.state.configuration.models or ()
-    )
     if pins := options.get("pin"):
         options["pin"] = [
             pin for pin, column in zip(pins, live.catalogue.find(pins), strict=True) if column >= 0

@@ -1,7 +1,7 @@
 """A merchandiser's rules, and how they arrange one user's ranking into a list."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Protocol
@@ -29,8 +29,8 @@ class Items(Protocol):
     def groups(self, column: int) -> Sequence[Group]:
         """The item's values of the limited attributes."""
 
-    def members(self, group: Group) -> Bools:
-        """By column: the items that `groups` puts in this group."""
+    def members(self, groups: Collection[Group]) -> Bools:
+        """By column: the items that are in any of these groups."""
 
 
 class Boost(NamedTuple):
@@ -121,11 +121,11 @@ class Arrangement:
                 return
             is_open = self._eligible() if is_open is None else is_open
             is_open[best + self.columns] = False
-            for group, count in self._counts.items():
-                if count >= self._rules.limits[group[0]] and group not in closed:
-                    is_open &= ~self._items.members(group)
-                    closed.add(group)
-            [deeper] = top_items(scores[None], min(2 * len(best) + 16, len(scores)), None, is_open)
+            limits = self._rules.limits
+            if full := {group for group, count in self._counts.items() if count >= limits[group[0]]} - closed:
+                is_open &= ~self._items.members(full)
+                closed |= full
+            [deeper] = top_items(scores[None], 2 * len(best) + 16, None, is_open)
             best, is_all = deeper[deeper >= 0].tolist(), bool(deeper[-1] < 0)
 
     def _unsold_scores(self) -> Floats:

@@ -16,6 +16,9 @@ Status = Literal[
     "listed", "ranked", "seen", "unseen", "hidden", "filtered", "excluded", "limited", "unrelated"
 ]
 
+# A limit reads the record of every item that it passes, so the search for a rank ends here.
+_DEEPEST_LIMITED = 10_000
+
 
 class Trace(NamedTuple):
     status: Status
@@ -90,6 +93,8 @@ def trace(pipeline: Pipeline, user: Users, column: int, items: Items, seed: int)
             return Trace("limited", f"limit_per allows {limit} for each {name!r}, and others came first.")
         if len(whole.columns) < length:
             return Trace("unrelated", "Nothing relates it to what was asked about.")
+        if pipeline.rules.limits and length >= max(_DEEPEST_LIMITED, query.offset + query.n + POOL):
+            return Trace("ranked", f"It qualifies, but is not among the first {length:,} under limit_per.")
         length *= 10
     place = whole.columns.index(column)
     score, start = whole.scores[place], place - place % POOL

@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 from pydantic import Field
 from sqlalchemy import BigInteger, ColumnElement, Connection, and_, case, cast, func, select, true
 
+from app.db.control.experiments import read_experiment
 from app.db.core.bulk import among
-from app.db.keys import require_key
+from app.db.keys import key_of, require_key
 from app.db.reads.listing import StoredEdge, edges_at
 from app.db.reads.pages import Int64, Page, cut, read_cursor
 from app.db.tables import SIDES, items, users
 from app.db.writes.catalogue import searchable
-from app.records import Reply, Side
+from app.db.writes.exposures import exposures_of
+from app.records import Reply, Side, from_micros
 
 StoredAttributes = dict[str, bool | int | float | str | list[str]]
 
@@ -41,9 +44,18 @@ class StoredUser(Reply):
     attributes: StoredAttributes = Field(default_factory=dict)
 
 
+class StoredExposure(Reply):
+    name: str
+    arm: str
+    since: datetime | None
+    """When they were first shown one of its lists."""
+
+
 class UserWithTrust(StoredUser):
     trust: list[StoredEdge]
     """Whom the user trusts, and who trusts them."""
+    experiments: list[StoredExposure] = Field(default_factory=list, exclude_if=lambda given: not given)
+    """Those that the user has taken part in, if any."""
 
 
 class UserPage(Page):
@@ -56,9 +68,19 @@ def read_item(connection: Connection, item: str) -> StoredItem:
 
 
 def read_user(connection: Connection, user: str) -> UserWithTrust:
-    key = require_key(connection, "user", user)
-    [found], _ = _page(connection, "user", users.c.key == key)
-    return UserWithTrust(**found, trust=edges_at(connection, "trust", key))
+    """Someone who has only been shown an experiment's lists has no row among the users."""
+    experiments = [
+        StoredExposure(
+            name=row.experiment,
+            arm=read_experiment(connection, row.experiment).arms[row.arm]["name"],
+            since=from_micros(row.time),
+        )
+        for row in exposures_of(connection, user)
+    ]
+    key = (key_of if experiments else require_key)(connection, "user", user)
+    found, _ = _page(connection, "user", users.c.key == key)
+    fields = found[0] if found else {"user": user}
+    return UserWithTrust(**fields, trust=edges_at(connection, "trust", key), experiments=experiments)
 
 
 def page_items(

@@ -1,5 +1,6 @@
 """What diversity and limits ask about the items of a list, answered from the catalogue."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -49,14 +50,20 @@ class CatalogueItems:
             self._groups[column] = groups
         return groups
 
-    def members(self, group: Group) -> Bools:
-        name, (_, value) = group
+    def members(self, groups: Collection[Group]) -> Bools:
+        """All in one pass over the catalogue, since a deep page fills thousands of groups."""
+        labels, numbers = [], defaultdict(list)
+        for name, (_, value) in groups:
+            if isinstance(value, str | bool):
+                labels.append((name, value))
+            else:
+                numbers[name].append(value)
 
         def mark(facts: Facts, by_key: Bools) -> None:
-            if isinstance(value, str | bool):
+            for name, value in labels:
                 by_key[facts.about(name, value).keys] = True
-            else:
+            for name, values in numbers.items():
                 found = facts.about(name)
-                by_key[found.keys] = found.numbers == value
+                by_key[found.keys[np.isin(found.numbers, np.array(values, np.float64))]] = True
 
         return self._live.catalogue.marked(mark)

@@ -21,7 +21,7 @@ from models.pipeline.query import NOBODY, Query, Restriction
 from models.pipeline.scorers import FixedScores
 from models.pipeline.similarity import Likeness, alternatives, by_members
 from models.pipeline.stages import Pipeline
-from models.related.fitted import CONTENT, TASTE
+from models.related.fitted import CONTENT
 
 
 def similar_items(live: ServingState, item: str, options: ItemQuery) -> SimilarItems:
@@ -49,8 +49,7 @@ def _likeness(live: ServingState, column: int, described: FixedScores, options: 
         return Likeness({}, described)
     related, asked = loaded.version.related, {options.model: 1.0} if options.model else options.weights
     if asked:
-        known = [*([TASTE] if related.taste else []), CONTENT, *loaded.comparers("items")]
-        _check_names(known, asked, "items", "model" if options.model else "weights")
+        _check_names(loaded.likeness_names, asked, "items", "model" if options.model else "weights")
     return alternatives(loaded.hybrid, related, column, described, asked)
 
 

@@ -14,9 +14,10 @@ from app.versions.store import Version
 from models.base import Model, Side, Task
 from models.hybrid import Hybrid, Weights
 from models.intervals import Intervals
-from models.kernels.arrays import Ints
+from models.kernels.arrays import Floats
 from models.pipeline.query import Users
 from models.pipeline.scorers import FixedScores
+from models.related.fitted import CONTENT, TASTE
 
 T = TypeVar("T")
 
@@ -59,6 +60,11 @@ class LoadedVersion:
     def comparers(self, side: Side) -> list[str]:
         return self._once(side, lambda: self.hybrid.comparers(side))
 
+    @property
+    def likeness_names(self) -> list[str]:
+        """What `model` and `weights` may name in a list of similar items."""
+        return [*([TASTE] if self.version.related.taste else []), CONTENT, *self.comparers("items")]
+
     def best_user_comparers(self) -> list[str]:
         """Those of the best kinds for it or, without any, the one that counts most in lists."""
         names, weights = self.comparers("users"), self.hybrid.learned.ranking
@@ -75,12 +81,18 @@ class LoadedVersion:
         )
 
     @property
-    def user_counts(self) -> Ints:
-        """By trained column: how many users had chosen or rated the item."""
-        users, n_items = self.version.profiles, self.hybrid.n_items
-        return self._once(
-            "counts", lambda: np.bincount(users.items[users.seen | users.hits], minlength=n_items)
-        )
+    def choice_counts(self) -> Floats:
+        """By trained column: the users who had chosen or rated the item or, if more, the orders with it.
+
+        Guests' purchases show only in the orders.
+        """
+        users, orders = self.version.profiles, self.version.related.counts
+
+        def count() -> Floats:
+            by_users = np.bincount(users.items[users.seen | users.hits], minlength=len(orders))
+            return np.maximum(by_users.astype(np.float32), orders)
+
+        return self._once("counts", count)
 
     def fallback(self, model: str | None = None, by_rating: bool = False) -> FixedScores:
         """The scores for someone of whom nothing is known."""

@@ -31,7 +31,7 @@ _MASK_BYTES, _MOST_MASKS = 32 * 2**20, 1_000
 # Up to these a request is answered on the event loop. A thread would add more than it frees.
 _QUICK_SECONDS = 0.002
 _QUICK_ITEMS = 100_000
-_FEWEST_FOR_SOLD = 3  # users
+_FEWEST_FOR_SOLD = 3  # users, or orders
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +103,7 @@ class ServingState:
     def unsold(self) -> Bools:
         """By column: the items that next to nobody had chosen or rated at the last training run."""
         unsold = np.ones(self.catalogue.width, np.bool_)
-        counts = self.loaded.user_counts if self.loaded else self.fallback().scores
+        counts = self.loaded.choice_counts if self.loaded else self.fallback().scores
         unsold[: len(counts)] = counts < _FEWEST_FOR_SOLD
         return unsold
 

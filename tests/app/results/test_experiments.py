@@ -4,6 +4,8 @@ import pytest
 from sqlalchemy import select
 
 from app.db.tables import exposures
+from tests.app.cli.test_installation import run
+from tests.support.databases import settings_for
 from tests.support.shop import ids, open_shop
 
 ARMS = {"control": {}, "b": {"pin": ["c"], "n": 1}}
@@ -166,3 +168,64 @@ def test_a_running_experiment_keeps_its_scenario(shop):
     assert shop.client.post("/experiments/first/stop", json={"keep": "c"}).status_code == 422
     assert shop.client.post("/experiments/second/stop").status_code == 404
     assert shop.get("/experiments/first")["status"] == "running"
+
+
+def test_a_visitor_whom_another_worker_has_just_served_still_brings_their_arm(shop, settings, monkeypatch):
+    monkeypatch.setattr("app.serving.runtime.recommender._COUNT_SECONDS", 1e9)
+    start(shop)
+    with open_shop(settings) as other:
+        visits = arms_of(other, [f"visit-{n}" for n in range(16)])
+        buy(shop, visits)
+        for number, visit in enumerate(visits):
+            shop.post("/users/merge", source=visit, target=str(number))
+    assert figures(shop, "conversions") == figures(shop, "users")
+    assert Counter(figures(shop, "users")) == Counter(visits.values())
+    assert list(arms_of(shop, range(16)).values()) == list(visits.values())
+
+
+def test_a_users_record_shows_their_experiments_also_if_nothing_else_is_stored(shop):
+    start(shop)
+    buy(shop, ["buyer"])
+    for user, arm in arms_of(shop, ["buyer", "only looked"]).items():
+        [entry] = shop.get(f"/users/{user}")["experiments"]
+        assert (entry["name"], entry["arm"], bool(entry["since"])) == ("first", arm, True)
+        shop.call("DELETE", f"/users/{user}")
+        assert shop.client.get(f"/users/{user}").status_code == 404
+
+
+def test_an_export_of_the_installation_carries_arms_and_results(shop, settings, tmp_path):
+    start(shop)
+    visits = arms_of(shop, [f"visit-{n}" for n in range(16)])
+    buy(shop, visits, value=2, attribution=shop.get("/recommend", scenario="home")["attribution"])
+    for number, visit in enumerate(visits):
+        shop.post("/users/merge", source=visit, target=str(number))
+    assert shop.get("/results")["total"] == {"lists": 17, "events": {"purchase": 16}, "value": 32}
+    copy = settings_for(tmp_path / "copy")
+    run(copy, "import", "all", "-", text=run(settings, "export", "all").stdout_bytes)
+    with open_shop(copy) as moved:
+        assert all(moved.get(path) == shop.get(path) for path in ("/results", "/experiments"))
+        assert list(arms_of(moved, range(16)).values()) == list(visits.values())
+
+
+def test_the_goal_may_be_a_rating(shop):
+    start(shop, goal="rating")
+    shop.rate("before", "a")
+    arms_of(shop, ["before", "after", "buyer"])
+    shop.rate("after", "a", "b")
+    buy(shop, ["buyer"])
+    assert sum(figures(shop, "conversions").values()) == 1
+
+
+def test_no_value_is_too_small_or_too_large_to_judge(shop):
+    start(shop, metric="value")
+    arms_of(shop, ["tiny", "huge"])
+    buy(shop, ["tiny"], value=1e-200)
+    buy(shop, ["huge"], value=1e15)
+    assert sum(figures(shop, "value").values()) == 1e15
+
+
+def test_an_arms_n_counts_towards_the_limit_of_a_batch(shop):
+    start(shop, arms={"control": {}, "b": {"n": 1000}})
+    reply = shop.client.post("/recommend/batch", json={"users": list(range(300)), "scenario": "home"})
+    assert (reply.status_code, reply.json()["field"]) == (422, "users")
+    assert sum(figures(shop, "users").values()) == 0

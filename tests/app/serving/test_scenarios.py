@@ -78,3 +78,37 @@ def test_what_has_gone_since_a_scenario_was_stored_is_passed_over(shop):
 def test_storing_a_scenario_starts_no_training(shop):
     store(shop, home=HOME)
     assert retrain(shop.service, after=10**6) is None
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"model": "popular"},
+        {"model": "together"},
+        {"weights": {"taste": 1, "ease": 1}},
+        {"rank_by": "rating", "model": "ease", "fields": ["predicted_rating"]},
+    ],
+)
+def test_no_stored_scenario_breaks_a_kind_of_list(shop, options):
+    store(shop, home=options)
+    for path in ("/recommend/4", "/similar/items/3", "/together/3"):
+        assert len(shop.get(path, scenario="home")["items"]) == 10
+    for cart in (["3"], ["never stored"]):
+        assert len(shop.post("/recommend", items=cart, scenario="home")["items"]) == 10
+
+
+def test_a_scenarios_model_serves_the_lists_that_it_can_make(shop):
+    store(shop, home={"model": "popular"}, item={"model": "content"})
+    assert shop.listed(4, scenario="home") == shop.listed(4, model="popular") != shop.listed(4)
+    assert shop.get("/together/3", scenario="home")["model"] == "popular"
+    assert shop.get("/similar/items/3", scenario="item")["model"] == "content"
+
+
+def test_candidates_all_come_back_unless_the_scenario_sets_n(shop):
+    store(shop, search={"pin": ["30"]}, home={"n": 3})
+    candidates = [str(item) for item in range(20, 40)]
+    whole, short = (
+        ids(shop.post("/recommend", user="4", candidates=candidates, scenario=name))
+        for name in ("search", "home")
+    )
+    assert (whole[0], sorted(whole), len(short)) == ("30", candidates, 3)

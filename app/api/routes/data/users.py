@@ -75,7 +75,7 @@ def merge_user(merge: UserMerge, service: CountedDep) -> Moved:
 
 
 @router.get("/users/{user:path}")
-def get_user(user: IdInPath, service: ServiceDep) -> UserWithTrust:
+def get_user(user: IdInPath, service: CountedDep) -> UserWithTrust:
     """With `GET /ratings?user=`, this is everything that is stored about the user."""
     with service.database.snapshot() as connection:
         return read_user(connection, user)
@@ -100,7 +100,7 @@ def update_user(user: IdInPath, fields: UserChange, service: ServiceDep) -> User
 
 @router.delete("/users/{user:path}", status_code=204)
 def delete_user(user: IdInPath, service: CountedDep) -> None:
-    """Erase the user's id, attributes, ratings, events and trust.
+    """Erase the user's id, attributes, ratings, events, trust and places in experiments.
 
     At once, no route returns them or uses them as a neighbour. Versions and files that hold their rows are
     deleted within `retrain.erasure_seconds` of the configuration. Imports leave out their earlier rows.

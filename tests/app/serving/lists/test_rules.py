@@ -6,7 +6,8 @@ from collections import Counter
 
 import pytest
 
-from tests.support.shop import GENRES, N_ITEMS, ids
+from app.serving.state.catalogue import Catalogue
+from tests.support.shop import GENRES, N_ITEMS, UNRATED, ids
 from tests.support.training import configure, train
 
 CHEAP = {"filter": {"price": {"lt": 20}}, "by": 0.75}
@@ -181,3 +182,39 @@ def test_only_seen_lists_what_was_bought_and_kept(shop):
     shop.post("/ratings", ratings=[{"user": "new", "item": i, "event": e} for i in events for e in events[i]])
     reply = shop.recommend("new", only_seen=True, pin=["3", "2"], why_not="4")
     assert (ids(reply), reply["why_not"]["status"]) == (["2", "1"], "unseen")
+
+
+def test_what_guests_buy_is_not_explored(novel):
+    lines = [{"order": f"{i}-{n}", "item": f"n{i}", "event": "purchase"} for i in range(6) for n in range(5)]
+    novel.post("/ratings", ratings=lines)
+    train(novel.service)
+    entries = novel.recommend(4, explore=1, explain=True, n=20)["items"]
+    explored = {entry["item"] for entry in entries if entry.get("rules") == ["explore"]}
+    assert explored == {UNRATED, *(f"n{i}" for i in range(6, 12))}
+
+
+def test_rules_on_an_empty_catalogue_give_an_empty_list(empty_shop):
+    assert empty_shop.post("/recommend", explore=1, limit_per={"categories": 1})["items"] == []
+
+
+@pytest.mark.parametrize("value", [int, str])
+def test_a_deep_page_under_a_limit_takes_few_passes_over_the_catalogue(empty_shop, monkeypatch, value):
+    empty_shop.post(
+        "/items", items=[{"item": i, "attributes": {"family": value(i // 10)}} for i in range(3000)]
+    )
+    passes, marked = [], Catalogue.marked
+    monkeypatch.setattr(Catalogue, "marked", lambda *given: passes.append(1) or marked(*given))
+    reply = empty_shop.post("/recommend", limit_per={"family": 1}, offset=295)
+    assert ids(reply) == [str(i) for i in range(2950, 3000, 10)]
+    assert 1 <= len(passes) <= 3
+
+
+def test_why_not_does_not_walk_a_whole_catalogue_under_a_limit(empty_shop, monkeypatch):
+    monkeypatch.setattr("models.pipeline.trace._DEEPEST_LIMITED", 1000)
+    empty_shop.post("/items", items=[{"item": i, "attributes": {"family": i}} for i in range(1200)])
+    far, listed = (
+        empty_shop.post("/recommend", limit_per={"family": 1}, why_not="1105", offset=offset)["why_not"]
+        for offset in (0, 1100)
+    )
+    assert (far["status"], "rank" in far, "first 1,000" in far["detail"]) == ("ranked", False, True)
+    assert (listed["status"], listed["rank"]) == ("listed", 1106)
