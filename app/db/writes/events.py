@@ -8,6 +8,7 @@ from app.db.counters import Column
 from app.db.tables import events, guest_lines
 from app.db.writes.changes import changing
 from app.db.writes.counts import ADDED, CONFLICTING, REPLACED, UNCHANGED
+from app.db.writes.places import place_among_batches, place_among_stored
 from app.db.writes.rows import (
     DETAILS,
     Rows,
@@ -37,6 +38,7 @@ def merge_events(
 
     One event is the same user (for a guest, order), item, name and time, and the same place among such rows
     of one batch: a file or a request, which `batches` numbers in rising order. Its details are filled in.
+    Rows that name different orders are different events.
     """
     outcomes = np.full(len(what), UNCHANGED, np.int8)
     if not len(what):
@@ -50,6 +52,10 @@ def merge_events(
     named = [name for name in DETAILS if name in rows and name not in key_names(table)]
     suspects = maybe_stored(connection, rows)
     places, old = find_stored(connection, table, rows, suspects, *named)
+    if who is not None and "order_id" in rows:
+        unsure = np.setdiff1d(suspects, places[old["order_id"] == rows["order_id"][places]], True)
+        if len(unsure) and place_among_stored(connection, rows, unsure):
+            places, old = find_stored(connection, table, rows, suspects, *named)
     fates = np.full(len(kept), ADDED, np.int8)
     if posted and "quantity" in old:  # a page of events shows a missing quantity as 1
         old["quantity"][np.isnan(old["quantity"].astype(np.float64))] = 1.0
@@ -96,6 +102,8 @@ def _distinct(rows: Rows, owners: Column, batches: Column | None, outcomes: Colu
     rows["place"][order] = count - np.maximum.accumulate(count * starts)
     if not several:
         return order
+    if "order_id" in rows:
+        place_among_batches(rows, order, run_starts(order, *identity), starts)
     order = np.lexsort((rows["place"], *identity))
     ends, runs = last_of_runs(run_starts(order, rows["place"], *identity))
     losers = np.flatnonzero(ends[runs] != count)[::-1]

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from app.db.counters import feedback_totals
-from app.db.writes.feedback import write_feedback
+from app.db.writes.feedback import write_feedback, write_requests
 from app.records import FeedbackRow
 from tests.support.files import stored
 
@@ -49,6 +49,49 @@ def test_a_dated_line_takes_the_place_of_one_undated_line_and_not_of_another_ord
     summary = store(ORDERS + "A,ann,tea,,,2024-01-01\nC,ann,tea,4,,2024-02-01\n")
     assert (summary.added, summary.replaced) == (1, 1)
     assert events(service, "order", "quantity") == Counter([("A", 2), ("B", 3), ("C", 4)])
+
+
+@pytest.mark.parametrize("day", ["", "2024-01-01"])
+def test_exports_of_only_the_new_orders_keep_their_repeats(service, store, day):
+    a, b, c = (f"{order},ann,tea,{quantity},,{day}\n" for order, quantity in ("A1", "B2", "C3"))
+    assert [store(ORDERS + lines).added for lines in (a, b, b, c + a, b + c)] == [1, 1, 0, 1, 0]
+    assert store(ORDERS + c + b + a).unchanged == 3
+    assert store(ORDERS + a + b + c, order_column="none").added == 0
+    assert events(service, "order", "quantity") == Counter([("A", 1), ("B", 2), ("C", 3)])
+
+
+def test_an_undated_line_is_found_again_after_the_one_before_it_got_its_date(service, store):
+    store(ORDERS + "A,ann,tea,1,,\nB,ann,tea,1,,\n")
+    store(ORDERS + "A,ann,tea,1,,2024-01-01\n")
+    assert store(ORDERS + "B,ann,tea,1,,\n").unchanged == 1
+    assert events(service, "order") == Counter([("A",), ("B",)])
+
+
+@pytest.mark.parametrize("posted", [False, True])
+def test_each_order_keeps_the_most_lines_that_any_batch_gave_it(service, store, posted):
+    rng, most = random.Random(0), Counter()
+    for _ in range(6):
+        batches = [[(u + rng.choice("ABCD"), u) for u in rng.choices("stuvwxyz", k=12)] for _ in range(3)]
+        if posted:
+            rows = [
+                [FeedbackRow(order=o, user=u, item="tea", timestamp=10**9) for o, u in b] for b in batches
+            ]
+            with service.database.write() as connection:
+                write_requests(connection, rows)
+        else:
+            store(*(ORDERS + "".join(f"{o},{u},tea,1,,\n" for o, u in batch) for batch in batches))
+        for batch in batches:
+            most |= Counter(batch)
+        assert events(service, "order", "user") == most
+
+
+def test_a_line_without_an_order_is_one_of_any_order(service, store):
+    def orders(*names):
+        return ORDERS + "".join(f"{name},ann,tea,1,,\n" for name in names)
+
+    assert store(orders("", "A"), orders("B"), orders("")).added == 2
+    assert store(orders("B", "", "C")).added == 1
+    assert events(service, "order") == Counter([("A",), ("B",), ("C",)])
 
 
 def test_posted_events_neither_replace_undated_lines_nor_hide_them(service, store):
