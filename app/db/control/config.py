@@ -37,6 +37,9 @@ def patch_configuration(connection: Connection, changes: Mapping[str, Any]) -> C
 
 
 def _check_stored_ratings(connection: Connection, low: float, high: float) -> None:
+    # The scale that training found leaves out stray ratings, and must be accepted when it is sent back.
+    if (low, high) == show_configuration(connection, resolved=True).rating_scale:
+        return
     outside = connection.scalar(select(ratings.c.rating).where(~ratings.c.rating.between(low, high)).limit(1))
     if outside is not None:
         raise Conflict(

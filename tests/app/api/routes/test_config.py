@@ -67,7 +67,7 @@ def test_a_default_filter_on_an_attribute_that_no_item_has_is_refused(client):
 
 def test_the_resolved_configuration_can_be_sent_back(client, service):
     rows = [{"user": n % 20, "item": n // 20, "rating": 1 + n % 7 % 5} for n in range(400)]
-    client.post("/ratings", json={"ratings": rows})
+    client.post("/ratings", json={"ratings": [*rows, {"user": "stray", "item": 0, "rating": 10}]})
     client.patch("/config", json={"models": {"mine": {"kind": "bias"}}, "retrain": {"enabled": False}})
     train(service)
     resolved = client.get("/config?resolved=true").json()
