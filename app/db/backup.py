@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from sqlalchemy import delete
 
@@ -14,6 +15,7 @@ from app.db.control.state import advance
 from app.db.core.database import Database, claim
 from app.db.core.engines import SQLITE_FILE, database_url
 from app.db.core.schema import VERSION_TABLE
+from app.db.later_erasures import repeat_erasures
 from app.db.tables import jobs, versions
 from app.errors import Conflict, Invalid, NotFound
 from app.settings import Settings
@@ -38,15 +40,24 @@ def back_up(settings: Settings, target: Path, overwrite: bool = False) -> None:
         _publish(draft, target)
 
 
-def restore(settings: Settings, source: Path) -> Path | None:
-    """Make a backup the live database, and return where the one that it replaced now lies."""
+class Restored(NamedTuple):
+    replaced: Path | None  # where the previous database now lies
+    erasures: int | None  # how many were repeated, or None if the previous database could not tell
+
+
+def restore(settings: Settings, source: Path) -> Restored:
+    """Make a backup the live database. Whoever has been erased since stays erased."""
     live = _sqlite_file(settings, "pg_restore")
     with claim(live, alone=True), draft_in(live.parent) as draft:
         copy_checked(source, draft)
+        with closing(Database(settings_of(draft, settings))) as database:
+            database.migrate()
+            with database.write() as connection:
+                erasures = repeat_erasures(connection, live)
         renew(settings_of(draft, settings))
         replaced = _set_aside(live)
         _publish(draft, live)
-    return replaced
+    return Restored(replaced, erasures)
 
 
 def refuse_live_file(live: Path, target: Path) -> None:

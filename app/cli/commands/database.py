@@ -73,7 +73,11 @@ def restore(file: Annotated[Path, typer.Argument(help="A file from `medley backu
     from app.db import backup
     from app.settings import Settings
 
-    replaced = backup.restore(Settings(), file)
+    replaced, erasures = backup.restore(Settings(), file)
     typer.echo(f"Restored {file}. A model is trained when Medley next starts.")
+    if erasures is None:
+        typer.echo("There is no record here of users who were erased after this backup. Erase them again.")
+    elif erasures:
+        typer.echo(f"Erasures made after the backup, and now repeated: {erasures:,}.")
     if replaced:
         typer.echo(f"The previous database is now {replaced}. Delete it once you are sure.")

@@ -7,11 +7,14 @@ from contextlib import closing
 import pytest
 from typer.testing import CliRunner
 
+from app.cli.commands import transfer
 from app.cli.commands.database import commands
 from app.db.control.jobs import enqueue, list_jobs
 from app.db.control.state import read_state, set_active_version
 from app.db.reads.listing import page_feedback
 from app.db.writes.feedback import write_feedback
+from app.db.writes.removal import erase_user
+from app.db.writes.user_merge import merge_users
 from app.errors import Conflict, Invalid, NotFound
 from app.records import FeedbackRow
 from app.service import Service
@@ -97,6 +100,43 @@ def test_a_backup_restores_into_a_new_folder_or_over_a_damaged_file(sqlite_setti
     for settings in (sqlite_settings, settings_for(tmp_path / "elsewhere")):
         medley(settings, "restore", backup)
         assert raters(settings) == ["ann"]
+
+
+def test_whoever_was_erased_after_the_backup_stays_erased(sqlite_settings, tmp_path):
+    def erase(service, *users):
+        with service.database.write() as connection:
+            for user in users:
+                erase_user(connection, user)
+
+    copy, orders = tmp_path / "copy.db", tmp_path / "orders.csv"
+    with Service.open(sqlite_settings) as service:
+        add(service, "came back")
+        erase(service, "came back")
+        for user in ("came back", "kept", "erased", "a visit"):
+            add(service, user)
+        medley(sqlite_settings, "backup", copy)
+        with service.database.write() as connection:
+            merge_users(connection, "a visit", "newcomer")
+        erase(service, "erased", "newcomer")
+    for _ in range(2):
+        assert "repeated: 3" in medley(sqlite_settings, "restore", copy)
+        assert raters(sqlite_settings) == ["came back", "kept"]
+    assert b"a visit" not in (sqlite_settings.data_dir / "medley.db").read_bytes()
+    orders.write_text("user,item,rating\nerased,a,1\nnewcomer,a,1\nnew,a,1\n")
+    CliRunner().invoke(
+        transfer.commands, ["import", "ratings", str(orders)], env=sqlite_settings.environment()
+    )
+    assert raters(sqlite_settings) == ["came back", "kept", "new"]
+
+
+def test_another_shops_erasures_do_not_touch_a_backup(backup, tmp_path):
+    other = settings_for(tmp_path / "other")
+    with Service.open(other) as service:
+        add(service, "ann")
+        with service.database.write() as connection:
+            erase_user(connection, "ann")
+    assert "Erase them again" in medley(other, "restore", backup)
+    assert raters(other) == ["ann"]
 
 
 def test_restore_refuses_while_medley_runs(sqlite_settings, backup):
