@@ -24,7 +24,7 @@ _GAP, _SPACED = 3, 25
 _LEAST_CORRELATION = 0.1
 _MOST_DEVIATIONS = 16
 # In a larger catalogue the line is fitted to a sample.
-_MOST_COMPARED = 50_000
+_MOST_COMPARED = 16_000
 
 
 @dataclass(frozen=True)
@@ -77,19 +77,35 @@ class NewItems:
 
     def damped(self, matches: Floats) -> Floats:
         """Drawn in as the blend's own terms are, or one rare word would carry an item far up the line."""
-        count = max(float(self.compared.sum()), 1)
-        matches = matches - (matches @ self.compared / count)[:, None]
-        deviations = np.sqrt(np.square(matches) @ self.compared / count)[:, None]
-        matches /= 1 + np.abs(matches) / (_MOST_DEVIATIONS * np.maximum(deviations, 1e-4))
+        _damp(matches, self.compared)
         return matches
 
     def place(self, users: Profiles, scores: Floats) -> Floats:
         """Write their scores into the blend's, which are users by all columns. Returns each user's slope."""
         matches = self.damped(self.matches(users))
-        best_new = top_items(matches, _SPACED, users, self.is_new)
-        best_known = top_items(scores, _GAP * _SPACED, users, self.is_known)
         had = users.indptr, users.items
-        return _place(scores, matches, *had, self.compared, self.is_new, best_new, best_known)
+        lines, crowded = _follow_lines(scores, matches, *had, self.compared, self.is_new, self.is_known)
+        for user in np.flatnonzero(crowded).tolist():
+            own, row = users.span(user, user + 1), slice(user, user + 1)
+            [best_new] = top_items(matches[row], _SPACED, own, self.is_new)
+            [best_known] = top_items(scores[row], _GAP * _SPACED, own, self.is_known)
+            _space_out(scores[user], matches[user], lines[user], self.is_new, best_new, best_known)
+        return lines[:, 1]
+
+
+@kernel
+def _damp(matches: Floats, compared: Floats) -> None:
+    for row in matches:
+        count = total = squares = 0.0
+        for column in range(len(row)):
+            match = np.float64(compared[column] * row[column])
+            count, total, squares = count + compared[column], total + match, squares + match * match
+        mean = total / max(count, 1.0)
+        deviation = np.sqrt(max(squares / max(count, 1.0) - mean * mean, 1e-8))
+        centre, reach = np.float32(mean), np.float32(_MOST_DEVIATIONS * deviation)
+        for column in range(len(row)):
+            distance = row[column] - centre
+            row[column] = distance * reach / (reach + abs(distance))
 
 
 @kernel
@@ -118,41 +134,58 @@ def _line(scores: Floats, matches: Floats, had: Ints, compared: Floats) -> tuple
 
 
 @kernel
-def _place(
+def _follow_lines(
     scores: Floats,
     matches: Floats,
     indptr: Ints,
     items: Ints,
     compared: Floats,
     is_new: Bools,
-    best_new: Ints,
-    best_known: Ints,
-) -> Floats:
-    slopes = np.empty(len(scores), np.float32)
+    is_known: Bools,
+) -> tuple[Floats, Bools]:
+    """Put the new items on each user's line. Gives the lines, and whether one may then rank too high."""
+    lines, crowded = np.empty((len(scores), 3)), np.empty(len(scores), np.bool_)
     for user in range(len(scores)):
-        row, own = scores[user], matches[user]
-        intercept, slope, deviation = _line(row, own, items[indptr[user] : indptr[user + 1]], compared)
-        slopes[user] = slope
-        spaced, count, score = np.empty(_SPACED, np.float32), 0, np.inf
-        while count < _SPACED and best_new[user, count] >= 0:
-            # Each stays a little below the one before, so that rounding cannot undo their order.
-            step = 1e-4 * deviation
-            score = min(intercept + slope * own[best_new[user, count]], score - step)
-            ahead = best_known[user, _GAP * count + _GAP - 2]
-            if ahead >= 0:
-                score = min(score, row[ahead] - step)
-            spaced[count] = score
-            count += 1
-        # The others follow the last of those, closer together if it was held back.
-        highest = spaced[0] if count else np.inf
-        if count == _SPACED:
-            last, held = own[best_new[user, count - 1]], spaced[count - 1] - 1e-4 * deviation
-            if held < intercept + slope * last:
-                if last > 0:
-                    slope = min(slope, max(held - intercept, _LEAST_CORRELATION * deviation) / last)
-                intercept = held - slope * last
+        row, own, had = scores[user], matches[user], items[indptr[user] : indptr[user + 1]]
+        lines[user] = _line(row, own, had, compared)
+        intercept, slope = np.float32(lines[user, 0]), np.float32(lines[user, 1])
+        highest, ahead = np.float32(-np.inf), 0
         for column in range(len(row)):
-            row[column] = min(intercept + slope * own[column], highest) if is_new[column] else row[column]
-        for place in range(count):
-            row[best_new[user, place]] = spaced[place]
-    return slopes
+            if is_new[column]:
+                row[column] = intercept + slope * own[column]
+                highest = max(highest, row[column])
+        for column in range(len(row)):
+            ahead += is_known[column] & (row[column] > highest)
+        for column in had:
+            ahead -= is_known[column] & (row[column] > highest)
+        crowded[user] = ahead < _GAP * _SPACED
+    return lines, crowded
+
+
+@kernel
+def _space_out(
+    row: Floats, own: Floats, line: Floats, is_new: Bools, best_new: Ints, best_known: Ints
+) -> None:
+    intercept, slope, deviation = line[0], line[1], line[2]
+    spaced, count, score = np.empty(_SPACED, np.float32), 0, np.inf
+    while count < _SPACED and best_new[count] >= 0:
+        # Each stays a little below the one before, so that rounding cannot undo their order.
+        step = 1e-4 * deviation
+        score = min(intercept + slope * own[best_new[count]], score - step)
+        ahead = best_known[_GAP * count + _GAP - 2]
+        if ahead >= 0:
+            score = min(score, row[ahead] - step)
+        spaced[count] = score
+        count += 1
+    # The others follow the last of those, closer together if it was held back.
+    highest = spaced[0] if count else np.inf
+    if count == _SPACED:
+        last, held = own[best_new[count - 1]], spaced[count - 1] - 1e-4 * deviation
+        if held < intercept + slope * last:
+            if last > 0:
+                slope = min(slope, max(held - intercept, _LEAST_CORRELATION * deviation) / last)
+            intercept = held - slope * last
+    for column in range(len(row)):
+        row[column] = min(intercept + slope * own[column], highest) if is_new[column] else row[column]
+    for place in range(count):
+        row[best_new[place]] = spaced[place]
