@@ -17,7 +17,7 @@ from models.linear.ease import EaseConfig
 from models.neighbors.item_weights import ItemWeights
 
 # What the items nearest to a long visit score. One this many items long gives half of that.
-_FULL_SCORE, _HALF_AT = 40.0, 3.0
+_FULL_SCORE, _HALF_AT = 28.0, 3.0
 _NEAREST = 10
 # Within a visit, an item counts half after this many others.
 _HALF_LIFE = 5

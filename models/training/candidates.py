@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from models.data.interactions import Interactions
 from models.data.profiles import Profiles
 from models.hybrid import Hybrid
 from models.kernels.arrays import Bools, Floats, Ints, frozen, offsets, owners
@@ -12,6 +13,8 @@ from models.kernels.parallel import map_in_threads
 from models.pipeline.scorers import had_cells
 from models.pipeline.top import top_items
 from models.training.splits import HeldOut
+
+_PAUSE_SECONDS = 1_800
 
 
 class Candidates(NamedTuple):
@@ -22,6 +25,7 @@ class Candidates(NamedTuple):
     hits: Bools  # per candidate
     relevant: Ints  # per user: all held-out hits, also those that are no candidates
     had: Ints = frozen(np.empty(0, np.int64))  # the places of the candidates that their user has had
+    soonness: Floats | None = None  # per candidate, while weights are learned: see `_soonness`
 
     def where(self, keep: Bools) -> "Candidates":
         """The same users with only these candidates."""
@@ -34,6 +38,7 @@ class Candidates(NamedTuple):
             self.hits[keep],
             self.relevant,
             frozen(places[self.had[keep[self.had]]]),
+            None if self.soonness is None else self.soonness[keep],
         )
 
     def best(self, scores: Floats, count: int) -> Ints:
@@ -58,12 +63,18 @@ Choose = Callable[[Profiles, Profiles, Mapping[str, Floats]], tuple[Ints, Iterab
 
 
 def collect(
-    hybrid: Hybrid, names: list[str], histories: Profiles, held: HeldOut, choose: Choose, threads: int
+    hybrid: Hybrid,
+    names: list[str],
+    histories: Profiles,
+    held: HeldOut,
+    by_time: bool,
+    choose: Choose,
+    threads: int,
 ) -> Candidates:
     """Score every item for the users of a hold-out, who must be at least one, and keep the candidates."""
     users = histories.take(held.users)
 
-    def of_batch(batch: tuple[int, int]) -> tuple[Ints, Floats, Bools, Bools]:
+    def of_batch(batch: tuple[int, int]) -> tuple[Ints, Ints, Floats, Bools, Bools]:
         profiles = users.span(*batch)
         known = {name: hybrid.model(name).score_profiles(profiles) for name in names}
         items, tables = choose(profiles, held.skipped.span(*batch), known)
@@ -74,12 +85,29 @@ def collect(
         cells = np.nonzero(listed)[0] * hybrid.n_items + items[listed]
         had = np.isin(cells, had_cells(profiles, hybrid.n_items))
         scores = np.stack([table.take(cells if len(table) > 1 else items[listed]) for table in tables])
-        return listed.sum(axis=1), scores, hits[listed], had
+        return listed.sum(axis=1), items[listed], scores, hits[listed], had
 
     parts = map_in_threads(of_batch, hybrid.batches(users.size), threads)
-    counts, scores, hits, had = (np.concatenate(column, axis=-1) for column in zip(*parts, strict=True))
+    counts, items, scores, hits, had = (
+        np.concatenate(column, axis=-1) for column in zip(*parts, strict=True)
+    )
     columns = offsets(counts), scores, hits, np.diff(held.hits.indptr), np.flatnonzero(had)
-    return Candidates._make(map(frozen, columns))
+    soonness = hits.astype(np.float32)
+    if by_time:
+        soonness[hits] = _soonness(held.rows, held.users.repeat(counts)[hits], items[hits])
+    return Candidates._make(map(frozen, (*columns, soonness)))
+
+
+def _soonness(rows: Interactions, users: Ints, items: Ints) -> Floats:
+    """For these held-out pairs: 1 if the user chose the item on their next visit, and 1/n on their nth.
+
+    A list is for the next visit. By a later one, it will have been made again from a longer history.
+    """
+    rows = rows.take(np.lexsort((rows.times, rows.users)))
+    visits = np.cumsum(np.diff(rows.times, prepend=0) > _PAUSE_SECONDS)
+    visits -= visits[np.searchsorted(rows.users, rows.users)]
+    pairs, firsts = np.unique((rows.users.astype(np.int64) << 32) | rows.items, return_index=True)
+    return 1 / (1 + visits[firsts[np.searchsorted(pairs, (users.astype(np.int64) << 32) | items)]])
 
 
 def no_candidates(rows: int) -> Candidates:

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from models.data.dataset import Dataset
 from models.data.interactions import NO_INTERACTIONS
 from models.data.profiles import Profiles
 from models.hybrid import Blends, Calibration, Hybrid
@@ -15,12 +14,13 @@ from models.pipeline.terms import term
 from models.pipeline.top import top_items
 from models.training.candidates import Candidates, collect, no_candidates
 from models.training.softmax import Softmax
-from models.training.splits import HeldOut, held_out
+from models.training.splits import Split, held_out
 
 # Shared among the models. An item that none has among its best few hardly ever reaches a blend's top ten.
 _CANDIDATES, _FEWEST_PER_MODEL = 400, 25
 # The last fit looks only at a blend's own best, since the order of the rest changes no list.
 _NEAR_THE_TOP = 50
+_LIKELY_REPEATS = 20
 # Enough to find out roughly which those are.
 _FIRST_USERS = 1_000
 # A member that makes hits less than this much likelier gets no weight, and so costs a request nothing.
@@ -29,9 +29,9 @@ _LEAST_GAIN = 0.002
 _REPEATS_PRIOR, _OTHERS_PRIOR, _OFFSET_PRIOR = 1.0, 0.3, 1.0
 
 
-def shortlist(hybrid: Hybrid, names: list[str], train: Dataset, held: HeldOut, threads: int) -> Candidates:
+def shortlist(hybrid: Hybrid, names: list[str], split: Split, threads: int) -> Candidates:
     """Every model's best items for the default list, with two rows a model: its term undamped, and damped."""
-    if not len(held.users):
+    if not len(split.validation.users):
         return no_candidates(2 * len(names))
     count = max(_CANDIDATES // len(names), _FEWEST_PER_MODEL)
 
@@ -42,7 +42,9 @@ def shortlist(hybrid: Hybrid, names: list[str], train: Dataset, held: HeldOut, t
         best = np.hstack([top_items(known[name], count, skipped) for name in finders])
         return best, (term(hybrid.model(name), known[name], damping) for name in names for damping in (0, 1))
 
-    return collect(hybrid, names, train.profiles, held, choose, threads)
+    return collect(
+        hybrid, names, split.train.profiles, split.validation, split.protocol != "random", choose, threads
+    )
 
 
 def learn_shares(hybrid: Hybrid, names: list[str], candidates: Candidates) -> Blends:
@@ -75,7 +77,7 @@ def learn_shares(hybrid: Hybrid, names: list[str], candidates: Candidates) -> Bl
     )
 
 
-def learn_had(hybrid: Hybrid, train: Dataset, held: HeldOut, seed: int, threads: int) -> Calibration:
+def learn_had(hybrid: Hybrid, split: Split, threads: int) -> Calibration:
     """Weights and an offset for the items that a user has had, if a member is a model of repeats."""
     shares, calibration = hybrid.learned.ranking, hybrid.learned.calibration
     repeats = [name for name in shares if not hybrid.members[name].config.finds_new]
@@ -83,12 +85,14 @@ def learn_had(hybrid: Hybrid, train: Dataset, held: HeldOut, seed: int, threads:
         return calibration
     # The members that a request pays for in any case.
     names = [name for name in shares if shares[name] > 0 or name in repeats]
-    candidates = _new_and_had(hybrid, names, repeats[0], train, held, seed, threads)
+    candidates = _new_and_had(hybrid, names, repeats[0], split, threads)
     is_had = candidates.is_had
 
     of_new = np.array([shares[name] for name in names], np.float32)
     prior = np.where(np.isin(names, repeats), _REPEATS_PRIOR, _OTHERS_PRIOR * of_new)
-    of_had = Softmax(candidates.where(is_had), prior).fit().astype(np.float32)
+    had = candidates.where(is_had)
+    near = had.among_best(prior.astype(np.float32) @ had.scores, _LIKELY_REPEATS)
+    of_had = Softmax(near, prior).fit().astype(np.float32)
 
     # Each kind of item is now in order. What is left is how the two rankings interleave.
     sides = [(of_new @ candidates.scores) * ~is_had, (of_had @ candidates.scores) * is_had, ~is_had, is_had]
@@ -96,19 +100,17 @@ def learn_had(hybrid: Hybrid, train: Dataset, held: HeldOut, seed: int, threads:
     prior = np.array([1.0, 1.0, 10.0, 10.0 + _OFFSET_PRIOR])
     near = both.among_best(Softmax(both, prior).fit().astype(np.float32) @ both.scores, _NEAR_THE_TOP)
     new_scale, had_scale, new_level, had_level = Softmax(near, prior).fit().clip(0.1).tolist()
-    had = dict(zip(names, (of_had * had_scale / new_scale).tolist(), strict=True))
+    weights = dict(zip(names, (of_had * had_scale / new_scale).tolist(), strict=True))
     return replace(
         calibration,
-        had_weights={name: had.get(name, 0.0) for name in shares},
+        had_weights={name: weights.get(name, 0.0) for name in shares},
         had_offset=(had_level - new_level) / new_scale,
     )
 
 
-def _new_and_had(
-    hybrid: Hybrid, names: list[str], repeats: str, train: Dataset, held: HeldOut, seed: int, threads: int
-) -> Candidates:
+def _new_and_had(hybrid: Hybrid, names: list[str], repeats: str, split: Split, threads: int) -> Candidates:
     """The blend's best new items and the likeliest repeats, for all who chose anything later."""
-    anything = held_out(train, NO_INTERACTIONS, held.rows, seed, again=True, new=True)
+    anything = held_out(split.train, NO_INTERACTIONS, split.validation.rows, split.seed, again=True, new=True)
     if not len(anything.users):
         return no_candidates(len(names))
 
@@ -123,4 +125,4 @@ def _new_and_had(
             term(hybrid.model(name), known[name], damping.get(name, 0)) for name in names
         ]
 
-    return collect(hybrid, names, train.profiles, anything, choose, threads)
+    return collect(hybrid, names, split.train.profiles, anything, False, choose, threads)

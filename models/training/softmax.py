@@ -25,9 +25,10 @@ class Softmax:
         who, counts = owners(candidates.indptr), np.diff(candidates.indptr)
         self._starts, self._counts = candidates.indptr[:-1][counts > 0], counts[counts > 0]
         # A hit counts as it does in nDCG, and a user for no more than a full list of hits.
-        found = np.bincount(who, candidates.hits, len(counts)).clip(LIST_LENGTH)
-        worth = LIST_LENGTH / found / best_gains(candidates.relevant, LIST_LENGTH)
-        self._targets = (candidates.hits * worth[who]).astype(np.float32)
+        found = np.bincount(who, candidates.hits, len(counts)).clip(max=LIST_LENGTH)
+        soonness = candidates.hits if candidates.soonness is None else candidates.soonness
+        worth = found / best_gains(candidates.relevant, LIST_LENGTH)
+        self._targets = (soonness * worth[who] / np.bincount(who, soonness)[who]).astype(np.float32)
         self._masses = np.add.reduceat(self._targets, self._starts)
         spreads = self._features.std(axis=1, dtype=np.float64) if len(who) else np.zeros(len(prior))
         self._ridge = _PRIOR_USERS * (spreads + 0.1) ** 2

@@ -61,7 +61,10 @@ class Validation:
         damping = np.array([[learned.calibration.damping.get(name, 0)] for name in rankers], np.float32)
         terms = (1 - damping) * shortlist.scores[::2] + damping * shortlist.scores[1::2]
         return replace(
-            self, rankers=rankers, candidates=shortlist._replace(scores=frozen(terms)), learned=learned
+            self,
+            rankers=rankers,
+            candidates=shortlist._replace(scores=frozen(terms), soonness=None),
+            learned=learned,
         )
 
     def predicted(self, weights: Weights) -> Floats:

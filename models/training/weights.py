@@ -22,12 +22,10 @@ def learn_weights(hybrid: Hybrid, held: Split, threads: int) -> tuple[Hybrid, Va
     validation = Validation.measure(hybrid, held.train, held.validation, threads)
     rankers = hybrid.names("ranking")
     rankers += [name for name in ("popular", "trending") if name not in rankers]
-    candidates = shortlist(hybrid, rankers, held.train, held.validation, threads)
+    candidates = shortlist(hybrid, rankers, held, threads)
     with serial_blas():
         learned = learn_shares(hybrid, rankers, candidates)
-        calibration = learn_had(
-            replace(hybrid, learned=learned), held.train, held.validation, held.seed, threads
-        )
+        calibration = learn_had(replace(hybrid, learned=learned), held, threads)
     learned = learned._replace(
         rating=rating_weights(hybrid.names("rating"), validation), calibration=calibration
     )
