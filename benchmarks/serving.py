@@ -34,9 +34,9 @@ def trained(name="ml-1m"):
 
 
 @contextmanager
-def baseline(server):
+def baseline(server, name="ml-1m"):
     """The URL of implicit's ALS behind FastAPI, of the same size as this server's, on the same rows."""
-    rows, port = datasets.hold_out("ml-1m", "fifth")[0], free_port()
+    rows, port = datasets.hold_out(name, "fifth")[0], free_port()
     factors = server.client.get("/config?resolved=true").json()["models"]["implicit_als"]["factors"]
     with Peer() as peer:
         peer.call("serving.fit", rows.users, rows.items, factors)
@@ -51,11 +51,26 @@ def throughput():
     for label, column, beside, target in (
         ("model=implicit_als over the async baseline", 2, 0, 1.5),
         ("model=implicit_als over the def route", 2, 1, 4),
-        ("the default hybrid over the async baseline", 3, 0, 1),
+        ("the default hybrid over the async baseline", 3, 0, 1.5),
     ):
         ours, theirs = np.median(rates[:, [column, beside]], axis=0)
         ratio = np.median(rates[:, column] / rates[:, beside])
         show(label, ratio, at_least=target, unit="x", note=f"{ours:,.0f} and {theirs:,.0f} requests a second")
+
+
+def dated_throughput():
+    """Dated data has the most members."""
+    name, users = "ml-1m-dated", 2999
+    with (
+        trained(name) as medley,
+        medley.serve_as_shipped(trainer=False) as server,
+        baseline(server, name) as usual,
+    ):
+        routes = (server.url, HYBRID), (usual, "/async/%d?n=10")
+        rates = np.array([[wrk(*route, users).rate for route in routes] for _ in range(ROUNDS)])
+    note = "{:,.0f} and {:,.0f} requests a second".format(*np.median(rates, axis=0))
+    ratio = np.median(rates[:, 0] / rates[:, 1])
+    show("the default hybrid on dated data over the async baseline", ratio, at_least=1, unit="x", note=note)
 
 
 @contextmanager
@@ -185,4 +200,4 @@ def everyone():
         show("the whole command, from start to CSV file", timed(medley.run, *command)[0], unit=" s")
 
 
-PARTS = [throughput, latency, changed_users, fold_in, everyone]
+PARTS = [throughput, dated_throughput, latency, changed_users, fold_in, everyone]

@@ -6,7 +6,7 @@ import numpy as np
 
 from models.kernels.arrays import Bools, Floats, frozen
 
-_HIDDEN, _STEPS, _BATCH, _RATE = 16, 600, 1_024, 0.02
+_HIDDEN, _STEPS, _BATCH, _RATE = 32, 1_500, 1_024, 0.02
 # What is learned from this many positive cases counts as much as the prior.
 _PRIOR_CASES = 100
 

@@ -21,7 +21,7 @@ from models.shopping.classifier import Classifier
 from models.shopping.habits import ItemHabits, features
 
 # It learns from the newest rows, in this many periods that each hold this share of them.
-_PERIODS, _PERIOD_SHARE = 5, 0.08
+_PERIODS, _PERIOD_SHARE = 7, 0.08
 # A sample of the users with about this many rows is plenty.
 _MOST_ROWS = 1_500_000
 # In deviations from the average item that users have had. Items that a user has not had come below it.

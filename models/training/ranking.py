@@ -19,8 +19,7 @@ from models.training.splits import Split, held_out
 # Shared among the models. An item that none has among its best few hardly ever reaches a blend's top ten.
 _CANDIDATES, _FEWEST_PER_MODEL = 400, 25
 # The last fit looks only at a blend's own best, since the order of the rest changes no list.
-_NEAR_THE_TOP = 50
-_LIKELY_REPEATS = 20
+_NEAR_THE_TOP, _LIKELY_REPEATS = 50, 30
 # Enough to find out roughly which those are.
 _FIRST_USERS = 1_000
 # A member that makes hits less than this much likelier gets no weight, and so costs a request nothing.
