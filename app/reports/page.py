@@ -12,9 +12,13 @@ from app.reports.text import as_markdown
 from models.evaluation.schema import Report
 
 # In order of dependence. They are joined into one module, so no two may declare the same name.
-_MODULES = ("dom.js", "format.js", "charts.js", "report.js")
+_MODULES = (
+    *("parts/format.js", "parts/layout.js", "parts/charts.js"),
+    *("report/terms.js", "report/conclusions.js", "report/tasks.js", "report/report.js"),
+)
 _START = (
-    'document.querySelector("main").append(renderReport(JSON.parse(document.getElementById("report").text)));'
+    'const report = JSON.parse(document.getElementById("report").text);'
+    'render(h(Report, { report }), document.getElementById("drawn"));'
 )
 
 _PAGE = """<!doctype html>
@@ -28,9 +32,9 @@ _PAGE = """<!doctype html>
 <style>{style}</style>
 </head>
 <body>
-<main>
-<h1>{title}</h1>
-<p class="hint">{introduction}</p>
+<main class="stack">
+<div><h1>{title}</h1><p class="hint">{introduction}</p></div>
+<div id="drawn"></div>
 <noscript><pre>{markdown}</pre></noscript>
 </main>
 <script type="application/json" id="report">{report}</script>
@@ -73,6 +77,14 @@ def _assets() -> dict[str, str]:
     modules = (re.sub(r"^import [^;]*;\n", "", read(name), flags=re.MULTILINE) for name in _MODULES)
     return {
         "style": read("theme.css"),
-        "library": read("vendor/chart.umd.min.js"),
-        "code": "".join(modules) + _START,
+        "library": read("vendor/chart.umd.min.js") + "\n" + read("vendor/htm.js"),
+        "code": _scoped(read("vendor/preact.mjs"), "h", "render") + "".join(modules) + _START,
     }
+
+
+def _scoped(module: str, *names: str) -> str:
+    """A minified module in a scope of its own, from which only these of its exports come out."""
+    body, _, exports = module.rpartition("export{")
+    inner = {name: short for short, name in re.findall(r"([\w$]+) as (\w+)", exports)}
+    returned = ", ".join(inner[name] for name in names)
+    return f"const [{', '.join(names)}] = (() => {{{body}; return [{returned}]; }})();\n"

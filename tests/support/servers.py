@@ -105,7 +105,9 @@ def serve(settings, *, workers=1, trainer=True, port=None, **popen):
     url = f"http://127.0.0.1:{port}"
     options = ["--port", str(port), "--workers", str(workers), "--trainer" if trainer else "--no-trainer"]
     headers = (
-        {"Authorization": f"Bearer {settings.admin_key.get_secret_value()}"} if settings.admin_key else {}
+        {"Authorization": f"Bearer {settings.admin_key.get_secret_value()}".encode()}
+        if settings.admin_key
+        else {}
     )
     with (
         running(settings, "serve", *options, **popen) as started,

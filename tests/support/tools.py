@@ -21,9 +21,15 @@ def program(name):
     return shutil.which(name) or shutil.which(name, path="/usr/sbin") or missing(f"{name} is not installed")
 
 
+def node_package(*parts):
+    path = TOOLS.joinpath("node_modules", *parts)
+    return (
+        path if path.exists() else missing(f"{path.name} is not installed: run `npm ci --prefix tests/tools`")
+    )
+
+
 def node_tool(name):
-    path = TOOLS / "node_modules" / ".bin" / name
-    return path if path.exists() else missing(f"{name} is not installed: run `npm ci --prefix tests/tools`")
+    return node_package(".bin", name)
 
 
 def output_of(*command, **options):

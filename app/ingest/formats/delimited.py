@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
+from itertools import accumulate, islice
 
 from app.errors import Invalid
 from app.ingest.formats.header import SAMPLE_ROWS, HeaderSearch
@@ -28,11 +29,18 @@ def read_delimited(text: Text, search: HeaderSearch) -> Table:
     def blocks() -> Iterator[tuple[str, float]]:
         return _without_sections(text.blocks()) if SECTIONS.match(start) else text.blocks()
 
-    lines = io.StringIO(next(blocks())[0], newline="").readlines()[:SAMPLE_ROWS]
-    separator = search.options.separator or _choose_separator(lines, search)
+    separator = search.options.separator or _choose_separator(_first_lines(next(blocks())[0]), search)
     table = table_of("delimited text", lambda: split(blocks(), separator), search)
     table.encoding, table.separator = text.encoding, separator
     return table
+
+
+def _first_lines(block: str) -> list[str]:
+    """Those of the first rows. A line break between quotation marks is part of a cell, and ends no row."""
+    lines = io.StringIO(block, newline="").readlines()
+    marks = accumulate(line.count('"') for line in lines)
+    ends = (number for number, so_far in enumerate(marks, 1) if so_far % 2 == 0)
+    return lines[: max([SAMPLE_ROWS, *islice(ends, SAMPLE_ROWS)])]
 
 
 def _without_sections(blocks: Iterator[tuple[str, float]]) -> Iterator[tuple[str, float]]:

@@ -13,14 +13,17 @@ from app.errors import NotFound
 router = create_router("dashboard")
 
 _STATIC = Path(__file__).parents[3] / "dashboard" / "static"
-_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_TYPES = {".html": "text/html", ".css": "text/css", ".svg": "image/svg+xml"}
+_TYPES |= dict.fromkeys((".js", ".mjs"), "text/javascript")
 # A request can only pick from this list, so no path reaches another file.
 _FILES = {path.relative_to(_STATIC).as_posix(): path for path in _STATIC.rglob("*") if path.suffix in _TYPES}
-[_INLINE_SCRIPT] = re.findall(rb"<script>(.*)</script>", _FILES["index.html"].read_bytes())
+_INLINE_SCRIPTS = " ".join(
+    f"'sha256-{b64encode(sha256(script).digest()).decode()}'"
+    for script in re.findall(rb"<script[^>]*>(.+)</script>", _FILES["index.html"].read_bytes())
+)
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; "
-    f"script-src 'self' 'sha256-{b64encode(sha256(_INLINE_SCRIPT).digest()).decode()}'; "
-    "frame-ancestors 'none'; require-trusted-types-for 'script'",
+    f"script-src 'self' {_INLINE_SCRIPTS}; frame-ancestors 'none'; require-trusted-types-for 'script'",
     "X-Content-Type-Options": "nosniff",
     # Modules of two releases must never meet.
     "Cache-Control": "no-cache",

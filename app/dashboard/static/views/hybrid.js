@@ -1,114 +1,107 @@
-import { get, liveVersion, send } from "../api.js";
-import { card, element, table } from "../dom.js";
-import { entryList, firstUser, userPicker } from "../entries.js";
-import { fixed, percent, signed } from "../format.js";
-import { weightCurveCard } from "../report.js";
-import { badge, button, grid, linkTo, muted, noModel, problem, region, row } from "../widgets.js";
+import { amend } from "../core/address.js";
+import { get, send } from "../core/api.js";
+import { refresh, useRevised } from "../core/server.js";
+import { useKept, useSettled } from "../core/state.js";
+import { Action, Button, Row, Slider } from "../parts/controls.js";
+import { Entries, Fallback, listFor, movementFrom } from "../parts/entries.js";
+import { brief, fixed, signed } from "../parts/format.js";
+import { Badge, Card, Grid, Table, html } from "../parts/layout.js";
+import { UserPicker, WithUser } from "../parts/pickers.js";
+import { Loaded, Notice, WithModel } from "../parts/states.js";
+import { WeightCurve } from "../report/tasks.js";
+import { TASKS, metricName } from "../report/terms.js";
 
-const BLENDS = {
-  ranking: ["Lists", "The weights that order recommendations."],
-  rating: ["Predicted ratings", "The weights behind a predicted rating."],
-};
-// Each metric's blend, its name, and the direction in which it is better.
-const METRICS = [
-  ["ranking", "ndcg", "nDCG@10", 1],
-  ["ranking", "precision", "Precision@10", 1],
-  ["ranking", "recall", "Recall@10", 1],
-  ["rating", "rmse", "RMSE", -1],
-  ["rating", "mae", "MAE", -1],
-];
+const HINTS = { ranking: "The weights that order recommendations.", rating: "The weights behind a predicted rating." };
+const METRICS = { ranking: ["ndcg", "precision", "recall"], rating: ["rmse", "mae"] };
+// A change under this rounds to 0.0000.
+const LEAST_CHANGE = 5e-5;
 
-/** A slider for each member. `moved` is called with the weights, which need not sum to 1. */
-function sliders(blend, weights, moved) {
-  const current = { ...weights };
-  const outputs = new Map();
-  const showShares = () => {
-    const total = Object.values(current).reduce((sum, weight) => sum + weight) || 1;
-    for (const [name, output] of outputs) output.value = percent(current[name] / total);
-  };
-  const slider = ([name, weight]) => {
-    const input = element("input", { type: "range", min: 0, max: 1, step: 0.01, value: weight });
-    Object.assign(input, { id: `${blend}-${name}`, ariaLabel: `Weight of ${name} in ${BLENDS[blend][0].toLowerCase()}` });
-    input.oninput = () => {
-      current[name] = input.valueAsNumber;
-      showShares();
-      moved(current);
-    };
-    outputs.set(name, element("output"));
-    return element("div", { className: "slider" }, name, input, outputs.get(name));
-  };
-  const rows = Object.entries(weights).map(slider);
-  showShares();
-  return rows;
+/** The sliders of one blend. `moved` holds their values once they have been touched, which need not sum to 1. */
+function Blend({ blend, weights, moved, setMoved }) {
+  const members = Object.keys({ ...weights.learned[blend], ...weights[blend] });
+  const values = Object.fromEntries(members.map((name) => [name, (moved ?? weights[blend])[name] ?? 0]));
+  const total = Object.values(values).reduce((sum, weight) => sum + weight, 0) || 1;
+  const { title } = TASKS[blend];
+  const slider = (name) => html`
+    <${Slider} key=${name} label=${name} name="Weight of ${name} in ${title.toLowerCase()}" value=${values[name]}
+      shown=${values[name] / total} set=${(weight) => setMoved({ ...values, [name]: weight })} />`;
+  // The sliders are let go once the new weights are there, so that they do not jump back first.
+  const settle = () => refresh().then(() => setMoved(undefined));
+  const pin = () => send("PUT", "hybrid/weights", { [blend]: values }).then(settle);
+  const unpin = () => send("DELETE", "hybrid/weights", undefined, { blend }).then(settle);
+  const [isPinned, isSuspended] = [weights.pinned.includes(blend), blend in weights.suspended];
+  const badge = html`<${Badge} tone=${isPinned ? "accent" : ""}>${isPinned ? "pinned" : "learned"}<//>`;
+  return members.length > 0 && html`
+    <${Card} title=${title} hint=${HINTS[blend]} aside=${badge}>
+      <${Notice}>${isSuspended && "A pin is suspended, as it names a member that this version lacks."}<//>
+      <div>${members.map(slider)}</div>
+      <${Row}>
+        <${Action} class="primary" work=${pin}>Pin<//>
+        ${(isPinned || isSuspended) && html`<${Action} work=${unpin}>Return to learned<//>`}
+        ${moved && html`<${Button} onClick=${() => setMoved(undefined)}>Reset the sliders<//>`}
+      <//>
+    <//>`;
 }
 
-function metricsCard({ live, proposed }) {
-  const rows = METRICS.filter(([blend]) => live[blend]).map(([blend, metric, name, better]) => {
+/** Where users come back to items, those items have weights of their own. */
+function HadBefore({ weights: { ranking, had_weights: had, had_offset: offset } }) {
+  const differ = Object.keys(had).some((name) => had[name] !== ranking[name]);
+  const rows = Object.entries(had).filter(([, weight]) => weight).sort((a, b) => b[1] - a[1]);
+  const hint =
+    `In buy-again lists and others that keep such items, their scores are moved by ${brief(offset)}. ` +
+    (differ ? "They also have these weights of their own, which a pin replaces with the pinned ones." : "They have the same weights as the rest.");
+  return (differ || offset !== 0) && html`
+    <${Card} title="Items that the user has had" hint=${hint}>
+      ${differ && html`<${Table} columns=${["Member", "Weight"]} rows=${rows.map(([name, weight]) => [name, weight.toFixed(2)])} />`}
+    <//>`;
+}
+
+function Metrics({ preview: { live, proposed }, directions }) {
+  const row = (blend, metric) => {
     const change = proposed[blend][metric] - live[blend][metric];
-    const shown = element("span", { className: better * change > 0 ? "up" : "down" }, signed(change));
-    return [name, fixed(live[blend][metric]), fixed(proposed[blend][metric]), Math.abs(change) >= 5e-5 && shown];
-  });
-  const content = rows.length ? table(["Metric", "Live", "Preview", "Change"], rows) : muted("Too few rows to measure.");
-  return card("Metrics", "On the validation rows, which the learned weights were fitted to.", content);
+    const shown = html`<span class=${directions[metric] * change > 0 ? "up" : "down"}>${signed(change)}</span>`;
+    return [metricName(metric), fixed(live[blend][metric]), fixed(proposed[blend][metric]), Math.abs(change) >= LEAST_CHANGE && shown];
+  };
+  const rows = Object.entries(METRICS).flatMap(([blend, metrics]) => (live[blend] ? metrics.map((metric) => row(blend, metric)) : []));
+  return html`
+    <${Card} title="Metrics" hint="On the validation rows, which the learned weights were fitted to.">
+      ${rows.length ? html`<${Table} columns=${["Metric", "Live", "Preview", "Change"]} rows=${rows} />` : "Too few rows to measure."}
+    <//>`;
 }
 
-function listCard({ live, proposed }, user) {
-  const movement = ({ item }, place) => {
-    const before = live.items.findIndex((entry) => entry.item === item);
-    if (before === place) return null;
-    if (before < 0) return badge("new", "better");
-    return element("span", { className: before > place ? "up" : "down" }, `${before > place ? "▲" : "▼"} ${Math.abs(before - place)}`);
-  };
-  return card(`The list of user ${user}`, "Under the preview, against the live order.", entryList(proposed.items ?? [], { aside: movement }));
+function previewWeights(request) {
+  return send("POST", "hybrid/preview", request);
 }
 
-export async function hybrid({ user: chosen }) {
-  if (!(await liveVersion())) return noModel();
-  const [report, first] = await Promise.all([get("evaluate"), firstUser()]);
-  const alert = problem();
-  const proposed = {};
-  let user = chosen ?? first;
-  let timer;
-
-  const preview = region(
-    async () => ({ user, ...(await send("POST", "hybrid/preview", { ...proposed, user })) }),
-    (reply) => [metricsCard(reply), listCard(reply, user)],
-  );
-  const blendCard = (blend, weights) => {
-    const settle = (change) => async () => {
-      await change();
-      delete proposed[blend];
-      changes += 1;
-      await Promise.all([controls.refresh(), preview.refresh()]);
-    };
-    const moved = (current) => {
-      proposed[blend] = current;
-      clearTimeout(timer);
-      timer = setTimeout(preview.refresh, 80);
-    };
-    const pin = () => send("PUT", "hybrid/weights", { [blend]: proposed[blend] ?? weights[blend] });
-    const unpin = () => send("DELETE", "hybrid/weights", undefined, { blend });
-    const [title, hint] = BLENDS[blend];
-    return card(
-      element("span", {}, title, weights.pinned.includes(blend) ? badge("pinned", "worse") : badge("learned")),
-      weights.suspended[blend] ? "A pin is suspended, as it names a member that this version lacks." : hint,
-      sliders(blend, { ...weights.learned[blend], ...weights[blend], ...proposed[blend] }, moved),
-      row(
-        button("Pin", alert, settle(pin), { id: `pin-${blend}`, className: "primary" }),
-        button("Return to learned", alert, settle(unpin), { id: `unpin-${blend}` }),
-      ),
-    );
-  };
-  // Counted into the data, so that moved sliders are drawn again also when the live weights stay the same.
-  let changes = 0;
-  const controls = region(
-    async () => ({ changes, ...(await get("hybrid/weights")) }),
-    (weights) => Object.keys(BLENDS).filter((blend) => Object.keys(weights[blend]).length).map((blend) => blendCard(blend, weights)),
-  );
-  const choose = (other) => {
-    user = other;
-    history.replaceState(null, "", linkTo("hybrid", { user }));
-    preview.refresh();
-  };
-  return [userPicker(user, choose), alert, grid(element("div", {}, controls, weightCurveCard(report)), preview)];
+function Preview({ user, moved, directions }) {
+  const answers = [useRevised(previewWeights, { ...useSettled(moved), user }), useRevised(listFor, user, { n: 1 })];
+  const draw = (preview, served) => html`
+    <${Metrics} preview=${preview} directions=${directions} />
+    <${Card} title=${served.source === "personal" ? `The list of user ${user}` : "The fallback list"} hint="Under the preview, against the live order.">
+      <${Fallback} reply=${served} />
+      <${Entries} entries=${preview.proposed.items} aside=${movementFrom(preview.live.items)} />
+    <//>`;
+  return html`<${Loaded} answers=${answers}>${draw}<//>`;
 }
+
+function Workbench({ user, weights }) {
+  // Moved sliders outlast a new version, unless its members are others.
+  const members = Object.values(weights.learned).map((blend) => Object.keys(blend).sort());
+  const [moved, setMoved] = useKept(`weights of ${members}`, {});
+  const blend = (name) => html`
+    <${Blend} key=${name} blend=${name} weights=${weights} moved=${moved[name]} setMoved=${(values) => setMoved({ ...moved, [name]: values })} />`;
+  const draw = (report) => html`
+    <${Grid}>
+      <div class="stack">${Object.keys(TASKS).map(blend)}<${HadBefore} weights=${weights} /></div>
+      <${WithUser} user=${user}>
+        ${(shown) => html`<${Preview} key=${shown} user=${shown} moved=${moved} directions=${report.directions} />`}
+      <//>
+      <${WeightCurve} curve=${report.weight_curve} />
+    <//>`;
+  return html`
+    <${UserPicker} user=${user} choose=${(chosen) => amend({ user: chosen })} />
+    <${Loaded} answers=${[useRevised(get, "evaluate")]}>${draw}<//>`;
+}
+
+export const Hybrid = ({ parameters: { user } }) => html`
+  <${WithModel}>${(weights) => html`<${Workbench} user=${user} weights=${weights} />`}<//>`;

@@ -1,8 +1,10 @@
-import { get, send } from "../api.js";
-import { card, element } from "../dom.js";
-import { bytes, count, fixed } from "../format.js";
-import { TRIGGERS, jobTable, textTable, wrapped } from "../jobs.js";
-import { ago, badge, button, muted, noModel, problem, region, row } from "../widgets.js";
+import { get, send } from "../core/api.js";
+import { usePolled } from "../core/server.js";
+import { Action, Row, confirmed } from "../parts/controls.js";
+import { ago, bytes, count, dotted, fixed, moment, optional, plural } from "../parts/format.js";
+import { Jobs, TRIGGERS, unfinished } from "../parts/jobs.js";
+import { Badge, Card, Grid, html } from "../parts/layout.js";
+import { Alert, ImportFirst, Loaded } from "../parts/states.js";
 
 const RETRAINING = {
   automatic: "Medley retrains by itself when enough has changed.",
@@ -11,60 +13,66 @@ const RETRAINING = {
 };
 const STATUSES = { ready: ["kept"], held_back: ["held back", "worse"], unreadable: ["unreadable", "worse"] };
 
-function versionTable({ versions }, alert, changed) {
-  const live = versions.find((version) => version.active);
-  const activate = ({ version, created_at: created }) =>
-    button(
-      live && created < live.created_at ? "Roll back" : "Activate",
-      alert,
-      () => send("POST", `models/${version}/activate`).then(changed),
-      { id: `activate-${version}` },
-    );
-  const rows = versions.map((version) => [
-    version.version,
-    element(
-      "div",
-      {},
-      version.active ? badge("live", "better") : badge(...STATUSES[version.status]),
-      version.reason && wrapped(muted(version.reason)),
-    ),
-    `${ago(version.created_at)}, ${TRIGGERS[version.trigger]}`,
-    count(version.rows),
-    ...[version.ndcg, version.rmse].map((value) => (value == null ? "" : fixed(value))),
-    bytes(version.bytes),
-    !version.active && version.status !== "unreadable" && activate(version),
-  ]);
-  return textTable(["Version", "Status", "Trained", "Rows", "nDCG@10", "RMSE", "Size", ""], rows);
-}
-
 /** A requested run is not compared with the live version, so ask first if the last one was held back. */
 async function trainNow() {
   try {
     await send("POST", "train", { unless_held_back: true });
   } catch (error) {
     if (error.status !== 409) throw error;
-    if (confirm(`${error.message}\n\nTrain on this data anyway, and put the result live?`)) {
-      await send("POST", "train", { force: true });
-    }
+    const detail = `${error.message} A run that you start goes live whatever its checks say.`;
+    if (await confirmed("Train on this data anyway?", detail, "Train and go live")) await send("POST", "train", { force: true });
   }
 }
 
-export async function versions() {
-  const load = () => Promise.all([get("models"), get("jobs", { limit: 15 })]);
-  const [, first] = await load();
-  if (!first.jobs.length && !(await get("stats")).users) return noModel();
-  const alert = problem();
-  const changed = () => lists.refresh();
-  const draw = ([models, { jobs }]) => [
-    card(
-      "Versions",
-      `${RETRAINING[models.retraining]} Rows changed since the last training: ${count(models.changed_rows)}.`,
-      models.error && problem(models.error),
-      models.versions.length ? versionTable(models, alert, changed) : muted("None yet."),
-    ),
-    card("Jobs", "The latest first.", jobs.length ? jobTable(jobs, alert, changed) : muted("None yet.")),
-  ];
-  const lists = region(load, draw, { pollWhile: () => true });
-  const train = button("Train now", alert, () => trainNow().then(changed), { className: "primary" });
-  return [row(train), alert, lists];
+async function activate({ version, status, reason }) {
+  if (status === "held_back" && !(await confirmed("Put a held-back version live?", reason, "Put it live"))) return;
+  await send("POST", `models/${version}/activate`);
+}
+
+function Version({ version, live }) {
+  const [status, tone] = version.active ? ["live", "better"] : STATUSES[version.status];
+  const figures = dotted(
+    plural(version.rows, "row"),
+    optional(version.ndcg, (ndcg) => `nDCG ${fixed(ndcg)}`),
+    optional(version.rmse, (rmse) => `RMSE ${fixed(rmse)}`),
+    bytes(version.bytes),
+  );
+  const verb = live && new Date(version.created_at) < new Date(live.created_at) ? "Roll back" : "Activate";
+  return html`
+    <li>
+      <div class="main">
+        <b>${version.version}</b>
+        <${Badge} tone=${tone}>${status}<//>
+        <span class="muted">${dotted(ago(version.created_at), TRIGGERS[version.trigger])}</span>
+        <span class="muted">${figures}</span>
+        ${version.reason && html`<span class="reason">${version.reason}</span>`}
+        ${version.delete_by && html`<span class="reason">It holds an erased user's rows, and is deleted by ${moment(version.delete_by)}.</span>`}
+      </div>
+      ${!version.active && version.status !== "unreadable" && html`<${Action} work=${() => activate(version)}>${verb}<//>`}
+    </li>`;
+}
+
+export function Versions() {
+  const answers = [usePolled(get, "models"), usePolled(get, "jobs", { limit: 10 }), usePolled(get, "ratings", { limit: 1 })];
+  const draw = ({ versions, retraining, changed_rows: changed, error }, { jobs }, { ratings }) => {
+    if (!versions.length && !jobs.length && !ratings.length) return html`<${ImportFirst} title="No model yet" />`;
+    const live = versions.find((version) => version.active);
+    const [running, ended] = [jobs.filter(unfinished), jobs.filter((job) => !unfinished(job))];
+    const none = html`<p class="muted">None yet.</p>`;
+    return html`
+      <div class="toolbar">
+        <p>${RETRAINING[retraining]} Rows changed since the last training: ${count(changed)}.</p>
+        <${Row}><${Action} class="primary" work=${trainNow}>Train now<//><//>
+      </div>
+      <${Alert}>${error}<//>
+      ${running.length > 0 && html`<${Card} title="Running jobs"><${Jobs} jobs=${running} /><//>`}
+      <${Grid}>
+        <${Card} title="Versions" hint="The newest first.">
+          <ul class="entries">${versions.map((each) => html`<${Version} key=${each.version} version=${each} live=${live} />`)}</ul>
+          ${!versions.length && none}
+        <//>
+        <${Card} title="Past jobs" hint="The latest first.">${ended.length ? html`<${Jobs} jobs=${ended} />` : none}<//>
+      <//>`;
+  };
+  return html`<${Loaded} answers=${answers}>${draw}<//>`;
 }

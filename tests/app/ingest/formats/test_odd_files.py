@@ -148,3 +148,9 @@ def test_a_message_can_name_parameters_in_place_of_flags():
     assert as_parameters(message) == (
         "Pass header=true or header=false, decimal=comma, or item_column. It has ' --other' and 'a--grid'."
     )
+
+
+def test_cells_of_very_many_lines_are_not_taken_for_running_text(read):
+    cell = "This is a line, one of many.\n" * 500
+    rows = "".join(f'{number},Title,"{cell}"\n' for number in range(3))
+    assert [row["item"] for row in read(f"item,title,description\n{rows}", "items")] == ["0", "1", "2"]
