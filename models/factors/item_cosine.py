@@ -12,6 +12,7 @@ from models.data.profiles import Profiles
 from models.data.recent import recent_weights
 from models.factors.implicit_als import ImplicitAls, ImplicitAlsConfig
 from models.kernels.arrays import Floats, Ints, Sparse
+from models.kernels.dots import all_dots
 from models.kernels.parallel import kernel
 from models.neighbors.item_weights import Recent
 
@@ -30,7 +31,7 @@ class ItemCosine(Model[Floats]):
         return _sums(users.matrix(weights), self.vectors)
 
     def score(self, users: Floats, items: Ints | None = None) -> Floats:
-        return users @ (self.vectors if items is None else self.vectors[items]).T
+        return all_dots(users, self.vectors if items is None else self.vectors[items])
 
 
 class ItemCosineConfig(Config):

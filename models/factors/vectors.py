@@ -9,6 +9,7 @@ import numpy as np
 from models.base import Model, Side
 from models.data.profiles import Profiles
 from models.kernels.arrays import Floats, Ints, frozen
+from models.kernels.dots import all_dots
 from models.kernels.parallel import kernel, on_all_cores
 
 # A model with offsets stores a user as [offset, 1, taste...] and an item as [1, offset, taste...].
@@ -50,7 +51,7 @@ class VectorModel(Model[Floats]):
             on_all_cores(lambda part: np.dot(vectors[part], users[0], out=scores[0, part]), len(vectors))
             return scores
         if items is None:
-            return users.dot(self.item_vectors.T)  # type: ignore[no-any-return]
+            return all_dots(users, self.item_vectors)
         if len(users) >= _BATCH:
             return users @ self.item_vectors.take(items, axis=0).T
         who = np.arange(len(users), dtype=np.int32).repeat(len(items))

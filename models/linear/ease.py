@@ -19,6 +19,8 @@ _STEPS_PER_ENTRY = 2_000_000
 # With few users the cost is entries times items instead, in slower steps.
 _SPARSE_STEPS = 2 * 10**10
 _TAIL_NEIGHBORS = 50
+# A list costs the length of the history times the weights kept, and a long history needs fewer of each item.
+_PRODUCTS_PER_LIST = 15_000
 
 
 class EaseConfig(Config):
@@ -50,12 +52,13 @@ class EaseConfig(Config):
         # The largest matrix to invert takes a quarter of the memory.
         side = max(1, int(min(np.sqrt(run.memory / 16), np.cbrt(_STEPS_PER_ENTRY * len(rows.indices)))))
         affordable = side if len(lengths) > side else max(side, _SPARSE_STEPS // max(len(rows.indices), 1))
+        wanted = np.clip(_PRODUCTS_PER_LIST * len(lengths) // max(len(rows.indices), 1), 100, 300)
         config = self.model_copy(
             update={
                 # Chance overlaps, which the penalty has to outweigh, grow with the root of the entries.
                 "regularization": self.regularization or round(1 + 0.2 * len(rows.indices) ** 0.5, 1),
                 "items": min(self.items or affordable, affordable, max(data.n_items, 1)),
-                "kept": self.kept or weights_per_item(chosen, 300),
+                "kept": self.kept or weights_per_item(chosen, int(wanted)),
             }
         )
         head = np.sort(np.argsort(-counts, kind="stable")[: min(chosen, config.items or 0)]).astype(np.int32)

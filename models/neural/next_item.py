@@ -10,6 +10,7 @@ from models.base import RANKING, Config, FitError, Model, Run, Tune
 from models.data.dataset import Dataset
 from models.data.profiles import Profiles
 from models.kernels.arrays import Floats, Ints, frozen
+from models.kernels.dots import all_dots
 from models.neural.descent import Descent
 from models.neural.examples import Examples
 from models.neural.network import Network
@@ -42,7 +43,7 @@ class NextItem(Model[Floats]):
         if items is not None:
             rows = self.rows[items]
             return users.dot(vectors[rows].T) + biases[rows]  # type: ignore[no-any-return]
-        scores: Floats = users.dot(vectors.T)
+        scores = all_dots(users, vectors)
         scores += biases[: len(vectors)]
         return scores.take(self.rows, axis=1)
 

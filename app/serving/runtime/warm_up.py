@@ -48,7 +48,7 @@ def warm_up(live: ServingState) -> None:
     changed = trained.as_changed()
     pair = np.zeros(1, np.int32)
     for name in loaded.models("ranking"):
-        for user in (changed, trained):
+        for user in (changed, trained, profiles.take(np.array([row, row]))):
             RankingBlend(hybrid, {name: 1.0}).scores(user)
         started = time.thread_time()
         RankingBlend(hybrid, {name: 1.0}).scores(trained)
