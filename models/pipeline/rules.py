@@ -46,6 +46,7 @@ class Rules:
     limits: Mapping[str, int] = field(default_factory=dict)  # the most items for each value of an attribute
     explore: float = 0.0  # the share of places
     unsold: Bools | None = None  # by column: the items to explore
+    likeness: Floats | None = None  # by column: added to their scores, where those say nothing of them
 
     @cached_property
     def added(self) -> Floats:
@@ -133,6 +134,8 @@ class Arrangement:
         columns: Ints = np.flatnonzero(np.isfinite(self._scores) & self._rules.unsold)
         columns = frozen(columns.astype(np.int32))
         scores, own = np.full(len(self._scores), -np.inf, np.float32), self._scores[columns]
+        if self._rules.likeness is not None:
+            own = own + self._rules.likeness[columns]
         if len(own):
             noise = hashed_draws(columns, columns, self._seed)
             scores[columns] = (own - own.max()) / (own.std() or 1) + _EXPLORED_RANGE * noise

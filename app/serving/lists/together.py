@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from app.serving.replies import Reason, SimilarItems
 from app.serving.state.serving_state import ServingState, leaving_out
 from models.data.profiles import Profiles
 from models.hybrid import Weights
+from models.kernels.arrays import Floats
 from models.pipeline.query import NOBODY, Restriction, Seen, Users
 from models.pipeline.scorers import FixedScores, RankingBlend, Scorer
 from models.pipeline.stages import Pipeline
@@ -57,6 +59,9 @@ class Cart(NamedTuple):
             [*restrictions, leaving_out(live.catalogue.among(np.array(columns)))],
             seen,
         )
+        if options.explore and scorer:
+            # What has never sold is in no basket, so only its description can tell whether it suits the cart.
+            pipeline = replace(pipeline, rules=replace(pipeline.rules, likeness=_likeness(live, columns)))
         return cls(pipeline, just_chosen(live, columns, with_new=isinstance(scorer, CartBlend)), reason)
 
 
@@ -110,12 +115,18 @@ def _weights(live: ServingState, options: Selection) -> Weights:
     return members
 
 
-def _by_description(live: ServingState, columns: list[int], favourites: FixedScores) -> FixedScores:
-    """The items that are described like the cart's. Favourites fill the rest of the list."""
+def _likeness(live: ServingState, columns: list[int]) -> Floats:
+    """By column: how far an item is described like the cart's."""
     scores = np.zeros(live.catalogue.width, np.float32)
     for column in columns[-DESCRIBED:]:
         alike = described_like(live, column).scores
         scores[: len(alike)] += alike
+    return scores
+
+
+def _by_description(live: ServingState, columns: list[int], favourites: FixedScores) -> FixedScores:
+    """The items that are described like the cart's. Favourites fill the rest of the list."""
+    scores = _likeness(live, columns)
     if not scores.any():
         return favourites
     scores[: len(favourites.scores)] += favourites.shares() / 1000

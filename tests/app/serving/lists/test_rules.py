@@ -133,6 +133,15 @@ def test_exploring_gives_its_share_to_unsold_items_that_suit_the_user(shop, trai
     assert len({item for item, _ in shown}) >= 9
 
 
+def test_a_cart_explores_the_unsold_items_that_are_described_like_its_own(novel):
+    for item in range(6):
+        entries = novel.post("/recommend", items=[item], explore=0.2, fields=["categories"], explain=True)[
+            "items"
+        ]
+        explored = [entry["categories"] for entry in entries if entry.get("rules") == ["explore"]]
+        assert explored == [[GENRES[item % 3]]] * 2
+
+
 def test_what_is_explored_changes_from_day_to_day_and_not_within_one(novel, monkeypatch):
     def at(seconds):
         monkeypatch.setattr("app.serving.lists.lister.time", type("Clock", (), {"time": lambda: seconds}))
