@@ -4,7 +4,14 @@ from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self, cast
 
-from pydantic import Field, PrivateAttr, SerializerFunctionWrapHandler, model_serializer, model_validator
+from pydantic import (
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 from app.filters import Filter
 from app.records import MAX_BATCH, Id, Name
@@ -112,6 +119,9 @@ class UserOptions(Strict):
 
 class Scenario(UserOptions, ItemOptions):
     """Options that are stored under a name. A list of similar items ignores those that need a user."""
+
+    # Two schemas of one name, for requests and for replies, would break generated clients.
+    model_config = ConfigDict(json_schema_mode_override="validation")
 
     # With a return type, the schema would lose the fields.
     @model_serializer(mode="wrap")

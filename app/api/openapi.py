@@ -5,6 +5,7 @@ from typing import Any
 
 from app.api.http.problems import MEDIA_TYPE, Problem
 from app.api.http.routing import Route
+from app.list_options import Scenario
 
 DESCRIPTION = """Personal lists, predicted ratings and similar items, from your ratings and events.
 
@@ -36,6 +37,8 @@ def complete(document: dict[str, Any], routes: Iterable[Route]) -> dict[str, Any
         schemas.pop(unused, None)
     problem = Problem.model_json_schema(ref_template=_SCHEMAS + "{model}")
     schemas |= {**problem.pop("$defs"), "Problem": problem}
+    for schema in schemas.values():
+        _drop_list_defaults(schema.get("properties", {}))
 
     content = {MEDIA_TYPE: {"schema": {"$ref": _SCHEMAS + "Problem"}}}
     for route in routes:
@@ -43,10 +46,22 @@ def complete(document: dict[str, Any], routes: Iterable[Route]) -> dict[str, Any
             operation = document["paths"][route.path_format][route.method.lower()]
             operation["security"] = [{name: []} for name in _KEYS_FOR[route.access]]
             _drop_null_body(operation)
+            _drop_list_defaults({each["name"]: each for each in operation.get("parameters", ())})
             for status, description in _PROBLEMS.items():
                 if status != "401" or route.access != "open":
                     operation["responses"][status] = {"description": description, "content": content}
     return document
+
+
+def _drop_list_defaults(options: dict[str, dict[str, Any]]) -> None:
+    """Generated clients send every default, and an option that is sent overrules the scenario's.
+
+    `options` are a schema's properties or an operation's parameters, by name.
+    """
+    for name in options.keys() & Scenario.model_fields if "pin" in options else ():
+        option = options[name]
+        if default := option.get("schema", option).pop("default", None):
+            option["description"] += f" The default is `{default}`."
 
 
 def _drop_null_body(operation: dict[str, Any]) -> None:

@@ -32,6 +32,14 @@ def test_operation_ids_are_unique_plain_names():
     assert all(re.fullmatch(r"[a-z]+(_[a-z]+){0,2}", name) for name in ids)
 
 
+def test_each_schema_has_one_form_and_no_list_option_a_default_that_clients_would_send():
+    document = json.loads(DOCUMENT.read_text())
+    schemas = document["components"]["schemas"]
+    assert not [name for name in schemas if name.endswith("-Output")]
+    parameters = [each["schema"] for each in document["paths"]["/recommend"]["get"]["parameters"]]
+    assert not any("default" in each for each in [*parameters, schemas["ListRequest"]["properties"]["n"]])
+
+
 def test_the_docs_page_needs_no_other_host_and_offers_the_keys(client):
     links = re.findall(r"""(?:src=|href=|url: )["']([^"']+)""", client.get("/docs").text)
     assert len(links) >= 3
@@ -79,6 +87,15 @@ def test_a_generated_python_client_does_the_main_job(sqlite_settings, tmp_path, 
         assert 1 <= call("predict.predict", user="a/b", item=entries[0].item).rating <= 5
         assert call("evaluate.get_report").rating["hybrid"].rmse > 0
         assert call("recommend.recommend_for_user", "a/b", n=-1).field == "n"
+
+        server.client.patch("/config", json={"scenarios": {"home": {"n": 3}}}).raise_for_status()
+        assert call("configuration.get_config").scenarios["home"] == {"n": 3}
+        experiment = {"name": "e", "scenario": "home", "arms": {"control": {}, "b": {"pin": ["7"]}}}
+        call("results.start_experiment", body=models.ExperimentRequest.from_dict(experiment))
+        assert len(call("recommend.recommend_for_user", "a/b", scenario="home").items) == 3
+        assert len(call("recommend.recommend", body=models.ListRequest(candidates=[*range(20)])).items) == 20
+        assert call("results.stop_experiment", "e").status == "stopped"
+        assert call("results.get_results", scenario="home").total.lists == 1
 
 
 @pytest.mark.slow
