@@ -67,7 +67,8 @@ class Pipeline:
         is_only = self.query.seen == "only"
         passes = np.full(len(self.allowed), not is_only)
         passes[users.one(user).kept.items if is_only else users.seen(user)] = is_only
-        return self.allowed & passes
+        passes &= self.allowed
+        return passes
 
     def rank(self, users: Users) -> Ranked:
         """Score, adjust and select: the best eligible items, as many as the page is drawn from."""
