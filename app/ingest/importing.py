@@ -2,8 +2,10 @@
 
 import gc
 import secrets
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import IO
 
@@ -12,8 +14,10 @@ from app.db.control.import_turn import import_turn
 from app.db.control.jobs import Cancelled
 from app.db.control.state import read_configuration
 from app.db.core.database import Database
+from app.db.reads.exports import item_labels
 from app.db.writes.counts import ADDED, CONFLICTING, ERASED, OUTDATED, OVERTAKEN, REPLACED
 from app.errors import Unavailable
+from app.ingest.known.headers import SKU_ATTRIBUTES
 from app.ingest.load.merging import clear_backlog, merge
 from app.ingest.load.staging import encode, parts_of
 from app.ingest.options import ImportOptions, Kind
@@ -31,8 +35,21 @@ _OVERTAKEN = "it was deleted or changed, or no longer fitted, while the import r
 def open_reader(
     database: Database, kind: Kind, options: ImportOptions, rejects: IO[bytes] | None = None
 ) -> Reader:
+    stored_items = cache(partial(_ids_by_name, database))
     with database.read() as connection:
-        return Reader(kind, options, read_configuration(connection), rejects)
+        return Reader(kind, options, read_configuration(connection), rejects, stored_items)
+
+
+def _ids_by_name(database: Database) -> dict[str, str]:
+    """A stored id always means its item. So does a SKU or a title that only one item has."""
+    ids, others = {}, defaultdict[str, set[str]](set)
+    with database.read() as connection:
+        for id_, title, attributes in item_labels(connection):
+            ids[id_] = id_
+            for given in (title, *map((attributes or {}).get, SKU_ATTRIBUTES)):
+                for name in filter(None, given if isinstance(given, list) else [given]):
+                    others[str(name)].add(id_)
+    return {name: found.pop() for name, found in others.items() if len(found) == 1} | ids
 
 
 @contextmanager

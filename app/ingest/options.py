@@ -40,6 +40,7 @@ class ImportOptions(BaseModel):
     quantity_column: str | None = _column("The quantities")
     value_column: str | None = _column("Each line's money")
     price_column: str | None = _column("The price of one unit, where the line's money is not given")
+    status_column: str | None = _column("The orders' statuses, by which cancelled ones are no purchases")
     attribution_column: str | None = _column("The attribution of the list that led to the row")
     title_column: str | None = _column("The items' titles")
     description_column: str | None = _column("The items' descriptions")

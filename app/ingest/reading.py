@@ -23,7 +23,7 @@ from app.ingest.formats.opening import open_table
 from app.ingest.formats.tables import Batch, Table, as_text, matches
 from app.ingest.formats.unpacking import STANDARD_INPUT
 from app.ingest.matching.by_position import unnamed_column
-from app.ingest.matching.columns import Columns
+from app.ingest.matching.columns import Columns, StoredItems
 from app.ingest.matching.search import find_layout
 from app.ingest.options import ImportOptions, Kind
 from app.ingest.summary import FileColumn, FileReading, ImportSummary, SkippedRows
@@ -44,11 +44,12 @@ class Reader:
         options: ImportOptions,
         configuration: Configuration | None = None,
         rejects: IO[bytes] | None = None,
+        stored_items: StoredItems = dict,
     ) -> None:
         for option in ("grid", "event"):
             if kind != "ratings" and getattr(options, option):
                 raise Invalid(f"the option --{option} applies only to ratings.", option)
-        self.kind, self.options = kind, options
+        self.kind, self.options, self._stored_items = kind, options, stored_items
         self._configuration = configuration or Configuration()
         self.summary = ImportSummary(kind=kind, dry_run=options.dry_run)
         self.rows: PairRows | CatalogueRows
@@ -100,7 +101,7 @@ class Reader:
         if first is None and not table.names:
             return None
         no_rows = Batch([pa.array([], pa.string())] * len(table.names), np.empty(0, np.int64), 1.0)
-        search = Columns(table, first or no_rows, self.kind, self.options)
+        search = Columns(table, first or no_rows, self.kind, self.options, self._stored_items)
         try:
             find_layout(search)
         finally:

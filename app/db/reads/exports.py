@@ -1,6 +1,6 @@
 """Reads whole tables in pages, with ids in place of keys."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal
 
 from sqlalchemy import Connection, Select, Table, or_, select, true
@@ -31,6 +31,11 @@ def read_fields(connection: Connection, side: Side, ids: list[str]) -> dict[str,
         | {n: v for n, v in zip(names, values, strict=True) if v is not None and v is not False}
         for id_, *values in connection.execute(query)
     }
+
+
+def item_labels(connection: Connection) -> Iterable[Any]:
+    """Rows of id, title and attributes."""
+    return connection.execute(select(*SIDES["item"].c["id", "title", "attributes"]))
 
 
 def feedback_pages(connection: Connection, kind: FeedbackKind, user: int | None) -> Iterator[Page]:

@@ -119,7 +119,7 @@ def category_reader(table: Table, index: int, whole: list[Column]) -> Convert:
         return any(matches(as_text(column), pattern).any() for column in whole)
 
     if name.endswith(":token_seq"):
-        separator = "'?, '?|^'|'$" if has(", ") else " "
+        separator = "['\"]?, ['\"]?|^['\"]|['\"]$" if has(", ") else " "
     elif name.endswith("s") and not table.typed and not has(r"^[^[].*\|"):
         separator = "[,;]"
 

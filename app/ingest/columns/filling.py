@@ -1,15 +1,17 @@
 """Fills the cells that an export leaves empty because another cell has the value."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from app.ingest.columns.ids import tidy_text
 from app.ingest.columns.layout import Layout
-from app.ingest.formats.formula_escape import NULL
+from app.ingest.formats.formula_escape import NULL, guard
 from app.ingest.formats.tables import Batch, Table, as_mask, as_text, distinct, matches
+from app.ingest.known.headers import VARIANT_DASH
 from models.kernels.arrays import Bools
 
 
@@ -19,22 +21,36 @@ def filled(table: Table, layout: Layout) -> Table:
         for batch in table.batches():
             for column in range(len(batch.columns)) if layout.nothing else ():
                 if pattern := layout.nothing.get(layout.use_of(column) or ""):
-                    _replace(batch, column, _fits(as_text(batch.columns[column]), pattern), "")
+                    _replace(batch, column, fits(as_text(batch.columns[column]), pattern), "")
             for other, role in layout.stand_ins.items():
                 column = layout.fields[role]
                 _replace(batch, column, is_empty(batch, column), as_text(batch.columns[other]))
             if layout.group is not None and layout.shared and len(batch.lines):
                 _share(batch, layout.group, layout.shared, above)
+            if layout.item_ids:
+                column = layout.fields["item"]
+                batch.columns[column] = _as_ids(batch, table, column, layout.item_ids)
             yield batch
 
     return replace(table, batches=batches)
 
 
 def is_empty(batch: Batch, column: int) -> Bools:
-    return _fits(as_text(batch.columns[column]), rf"^\s*({NULL})?\s*$")
+    return fits(as_text(batch.columns[column]), rf"^\s*({NULL})?\s*$")
 
 
-def _fits(text: pa.Array, pattern: str) -> Bools:
+def _as_ids(batch: Batch, table: Table, column: int, ids: Mapping[str, str]) -> pa.Array:
+    def id_of(name: str) -> str | None:
+        while name and name not in ids:
+            name = name.rpartition(VARIANT_DASH)[0]
+        return ids.get(name)
+
+    written, cells = distinct(as_text(batch.columns[column]))
+    found = pa.array(map(id_of, tidy_text(written, table).to_pylist()), pa.string())
+    return pc.coalesce(found if table.typed else guard(found), written).take(cells)
+
+
+def fits(text: pa.Array, pattern: str) -> Bools:
     values, cells = distinct(text)
     return matches(values, pattern)[cells]
 

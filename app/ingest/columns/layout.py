@@ -1,5 +1,6 @@
 """Which column of a table holds which field."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 
@@ -12,6 +13,7 @@ class Layout:
     blank: list[int] = field(default_factory=list)  # without a name, and empty as far as they were seen
     nothing: dict[str, str] = field(default_factory=dict)  # by field, a pattern for cells that mean no value
     stand_ins: dict[int, str] = field(default_factory=dict)  # columns that fill a field's empty cells
+    item_ids: Mapping[str, str] = field(default_factory=dict)  # by the other names that rows may use
     # Rows with the same cell in `group` belong together, and only the first need fill the `shared` columns.
     group: int | None = None
     shared: list[int] = field(default_factory=list)

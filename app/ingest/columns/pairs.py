@@ -8,13 +8,13 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from app.errors import Invalid
-from app.ingest.columns.filling import is_empty
+from app.ingest.columns.filling import fits, is_empty
 from app.ingest.columns.ids import NONE, Vocabulary, cause_of
 from app.ingest.columns.layout import Layout
 from app.ingest.columns.numbers import Numbers
 from app.ingest.columns.times import Times
-from app.ingest.formats.tables import Batch, Table, matches
-from app.ingest.known.headers import RATING_EVENT
+from app.ingest.formats.tables import Batch, Table, as_text, matches
+from app.ingest.known.headers import RATING_EVENT, VOID_STATUS
 from app.ingest.options import ImportOptions
 from app.records import (
     DEFAULT_EVENT,
@@ -160,6 +160,10 @@ class PairRows:
             # Rounded, so that 3 at 0.1 make 0.3.
             amounts = np.round(number("price", MAX_VALUE) * np.nan_to_num(quantities, nan=1.0), 6) + 0.0
             batch.reject(np.abs(amounts) > MAX_VALUE, "the line's value is too large", fields["price"])
+        if "status" in fields:
+            # Not left out: an earlier import may have stored the line as a purchase, and this corrects it.
+            void = fits(as_text(batch.columns[fields["status"]]), VOID_STATUS) & ~(quantities < 0)
+            quantities, amounts = np.where(void, 0.0, quantities), amounts * ~void
         attributions = coded("attribution", self.attributions)
         return Pairs(
             users, items, ratings, piece.times, events, orders, quantities, amounts, attributions, piece.files

@@ -14,6 +14,11 @@ from app.ingest.formats.unpacking import size_of
 FIRST_BLOCK_CHARACTERS = limits.MB // 16
 BLOCK_CHARACTERS = 4 * limits.MB
 _ENCODINGS = ["utf-8", "utf-16", *(f"cp{page}" for page in (*range(1250, 1258), 932, 949)), "gb18030"]
+_WESTERN = "windows-1252"
+_TIE, _CLEAR_LEAD = 0.02, 0.03  # in chardet's confidence, from samples in twenty languages
+_CELL_END = re.compile(rb"[,;\t\n]|(?<![\x80-\xff])\|")  # a bar may be half of an East Asian character
+# As Windows-1252, Polish letters would be signs such as ³ and ¿ inside a word.
+_SIGN_IN_WORD = re.compile(rb"[\xa3\xaf\xb3\xb9\xbf][a-z\xe0-\xff]|[a-z\xe0-\xff][\xb9\xbf]")
 # A word that is not ASCII. A lone sign such as £ says nothing of the language.
 _FOREIGN_WORD = re.compile(rb"[a-zA-Z\x80-\xff][\x80-\xff]|[\x80-\xff][a-zA-Z]")
 
@@ -63,10 +68,32 @@ def _encoding_of(file: IO[bytes]) -> str:
         if not block.isascii():
             import chardet
 
-            words = b" ".join(filter(_FOREIGN_WORD.search, re.split(rb"[,;|\t\n ]", block)))
-            found = chardet.detect(words, include_encodings=_ENCODINGS, empty_input_encoding="cp1252")
-            return (found["encoding"] or "utf-8").lower()
+            cells = b" ".join(filter(_FOREIGN_WORD.search, _CELL_END.split(block)))
+            found = chardet.detect_all(
+                cells,
+                ignore_threshold=True,
+                include_encodings=_ENCODINGS,
+                empty_input_encoding=_WESTERN,
+                no_match_encoding=None,
+            )
+            return _chosen(
+                cells, {(each["encoding"] or "utf-8").lower(): each["confidence"] for each in found}
+            )
     return "utf-8"
+
+
+def _chosen(sample: bytes, confidences: dict[str, float]) -> str:
+    """A word such as `naïve` fits several code pages about equally, and is then most likely Western."""
+    best, *others = confidences
+    if confidences[best] - confidences.get(_WESTERN, -1.0) <= _TIE and not _SIGN_IN_WORD.search(sample):
+        return _WESTERN
+    for other in others:
+        is_close = confidences[best] - confidences[other] < _CLEAR_LEAD
+        if is_close and sample.decode(other, "replace") != sample.decode(best, "replace"):
+            raise Invalid(
+                f"its text could be {best} or {other}. Name its encoding with --encoding.", "encoding"
+            )
+    return best
 
 
 class _Cursor(io.RawIOBase):

@@ -16,7 +16,7 @@ FIELDS: dict[Kind, tuple[str, ...]] = {
 }
 ID_FIELDS = frozenset({"user", "item", "source", "target"})
 # What a line of an order adds. `price` is that of one unit, from which the value follows.
-ORDER_ROLES = ("order", "quantity", "value", "price", "attribution")
+ORDER_ROLES = ("order", "quantity", "value", "price", "status", "attribution")
 # All that a column can be read as.
 ROLES = FIELDS | {"ratings": tuple(dict.fromkeys(FIELDS["ratings"] + ORDER_ROLES))}
 
@@ -87,7 +87,7 @@ RANKS: dict[Kind, dict[str, list[set[str]]]] = {
             _spellings("date datetime ts datum fecha when")
             | _spellings("rating review event order purchase invoice transaction", "date time timestamp")
             | _spellings("created rated reviewed ordered purchased viewed occurred", "- at on date")
-            | _spellings("daterated datecreated"),
+            | _spellings("daterated datecreated orderpurchasetimestamp"),
             _spellings("time day zeit"),
             _spellings("placed sale sold bestell", "- at on date datum") - {"sale", "sold", "bestell"},
             _spellings("updated modified", "- at on date"),
@@ -101,7 +101,8 @@ RANKS: dict[Kind, dict[str, list[set[str]]]] = {
             {"orderid"},
             {"order"},
             _spellings(_ORDERS, "id key uuid") | {"ecommercetransactionid"},
-            _spellings(_ORDERS, "- no nr num number nummer name ref reference code") | {"billno"},
+            _spellings(_ORDERS, "- no nr num number nummer name ref reference code")
+            | {"billno", "incrementid"},
         ],
         "quantity": [
             {"quantity"},
@@ -116,6 +117,11 @@ RANKS: dict[Kind, dict[str, list[set[str]]]] = {
             | _spellings("revenue netsales productnetrevenue extendedprice"),
         ],
         "price": [_spellings("unit lineitem item product", "price") | {"itemcost", "einzelpreis"}],
+        "status": [
+            {"financialstatus"},
+            _spellings("orderstatus orderstate poststatus bestellstatus"),
+            {"status"},
+        ],
         "attribution": [{"attribution"}],
     },
     "items": {
@@ -131,10 +137,12 @@ RANKS: dict[Kind, dict[str, list[set[str]]]] = {
         "description": [
             {"description"},
             _spellings("desc summary overview synopsis abstract plot productdescription itemdescription"),
+            {"detaildesc"},
         ],
         "categories": [
             {"categories"},
             _spellings("category genres genre categoryname productcategory itemcategory kategorie"),
+            _spellings("productcategoryname producttypename"),
         ],
         "attributes": [{"attributes"}],
         "importance": [{"importance"}],
@@ -159,6 +167,11 @@ EVENT_VALUES = _spellings("eventvalue value")
 RATING_EVENT = r"(?i)^\s*(item|product)?[ _-]?(rating|rated?|review|reviewed|stars?)\s*$"
 # What an order export writes for a customer who has no account.
 GUEST = r"(?i)^\s*(guest|anonymous|gast)\s*$"
+# The status of an order that came to nothing. A date in its place is that of the cancellation.
+VOID_STATUS = (
+    r"(?i)^\s*(wc-)?(cancell?ed|(fully[ _])?refunded|void(ed)?|failed|expired|declined|trash"
+    r"|(checkout-)?draft|storniert|annulée?|cancelad[oa])\s*$|^\d+[-/.]\d+[-/.]\d+"
+)
 # Headers that do not give the time or the item of a row, whatever their cells hold.
 OTHER_DATE = re.compile(
     "birth|dob|release|publish|sign|regist|join|since|ship|deliver|fulfil|expir|cancel|refund|return|due"
@@ -172,6 +185,10 @@ CODE_ATTRIBUTE = re.compile(
 STOCK_ATTRIBUTE = re.compile("(?i)stock|qty|quantity|inventory|available|on_hand")
 # Each variant or picture has its own, and the product shows the first.
 PICTURE_ATTRIBUTE = re.compile("(?i)image|picture|photo|url|link")
+
+# An order names a product by one of these attributes or else by its title, with the variant after a dash.
+SKU_ATTRIBUTES = ("variant_sku", "sku")
+VARIANT_DASH = " - "
 
 # The keys under which JSON and Parquet list the lines of an order.
 NESTED_LINES = _spellings("items lineitems lines orderlines orderitems products")

@@ -17,24 +17,41 @@ class Source(NamedTuple):
     nothing: Mapping[str, str] = {}
     has_other_events: bool = False  # such as page views, which name no item
     has_money: bool = True  # or else its `value` is a strength
-    note: str = ""
+    # The headers of a catalogue by which the same program's orders may name its items, in place of the id.
+    as_ordered: str = ""
 
 
 SOURCES = {
     "Shopify's orders": Source(
         "ratings",
         "lineitem(sku|name)",
-        {"order": "name ordername", "item": "lineitemsku lineitemname"},
+        {
+            "order": "name ordername",
+            "item": "lineitemsku lineitemname",
+            "status": "cancelledat financialstatus",
+        },
     ),
     "Shopify's products": Source(
         "items",
         "urlhandle|variant(sku|price|grams)|option1name|Body \\(HTML\\)",
-        {"item": "handle urlhandle", "description": "description body", "categories": "productcategory type"},
+        {
+            "item": "handle urlhandle",
+            "description": "description body",
+            "categories": "productcategory type",
+            "title": "title",
+        },
+        as_ordered="variantsku sku title",
     ),
+    "Shopify's customers": Source("users", "accepts(email)?marketing", {"user": "email customerid"}),
     "Shopify's orders as JSON": Source(
         "ratings",
         "customer\\.id",
-        {"user": "customerid email", "item": "sku productid title", "timestamp": "createdat"},
+        {
+            "user": "customerid email",
+            "item": "sku productid title",
+            "timestamp": "createdat",
+            "status": "cancelledat financialstatus",
+        },
     ),
     "WooCommerce's orders": Source(
         "ratings",
@@ -45,8 +62,8 @@ SOURCES = {
     "WooCommerce's products": Source(
         "items",
         "visibilityincatalog(ue)?|regularprice",
-        {"item": "id sku", "description": "description shortdescription"},
-        note="If the orders name items by SKU, pass --item-column with that column.",
+        {"item": "id sku", "description": "description shortdescription", "title": "name"},
+        as_ordered="sku name",
     ),
     "a Google Merchant feed": Source(
         "items",
@@ -59,6 +76,7 @@ SOURCES = {
         {"item": "sku", "order": "amazonorderid", "value": "itemprice"},
     ),
     "Etsy's orders": Source("ratings", "datepaid", {"item": "listingid"}),
+    "Olist's orders": Source("ratings", "customeruniqueid", {"user": "customeruniqueid"}),
     "Google Analytics 4": Source(
         "ratings",
         "userpseudoid",
@@ -75,8 +93,8 @@ SOURCES = {
         "isreviewed|exclusiveshelf|readat",
         {"item": "bookid", "timestamp": "dateadded"},
         nothing={"rating": "0"},
-        note="A rating of 0 means that the book was not rated, so its row is an event.",
     ),
+    "Book-Crossing": Source("ratings", "Book-Rating", nothing={"rating": "0"}),
     "Goodreads' books": Source("items", "exclusiveshelf|bestbookid|textreviewscount", {"item": "bookid"}),
 }
 

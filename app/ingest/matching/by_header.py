@@ -3,6 +3,7 @@
 import re
 
 from app.errors import Invalid
+from app.ingest.columns.cells import texts
 from app.ingest.known.headers import ID_FIELDS, ORDER_ROLES, RANKS, ROLES, TYPE_SUFFIX
 from app.ingest.known.sources import Source, source_of
 from app.ingest.matching.columns import Columns, other_kind
@@ -41,15 +42,29 @@ def match_headers(columns: Columns) -> None:
 
 def _follow_source(columns: Columns, source: Source) -> None:
     layout = columns.layout
-    for role, headers in source.fields.items():
-        found = [i for header in headers.split() for i in columns.best([{header}])]
-        if found and columns.is_open(role):
-            layout.fields[role] = found[0]
-            layout.stand_ins |= dict.fromkeys(found[1:], role)
-            if source.note and role == "item":
-                columns.table.notes.append(source.note)
+    found = {role: columns.named(headers) for role, headers in source.fields.items() if columns.is_open(role)}
+    if ids := found.get("item"):
+        as_ordered = columns.named(source.as_ordered)
+        if as_ordered and _is_ordered_by(columns, as_ordered, ids[0]):
+            found["item"] = as_ordered
+            columns.table.notes.append("The items are named as in the orders that are stored.")
+        elif columns.kind == "ratings" and "sku" in columns.name(ids[0]):
+            layout.item_ids = columns.stored_items()
+    for role, (first, *others) in ((role, each) for role, each in found.items() if each):
+        layout.fields[role] = first
+        layout.stand_ins |= dict.fromkeys(others, role)
     layout.nothing = {role: f"^{re.escape(cell)}$" for role, cell in source.nothing.items()}
     layout.has_other_events = source.has_other_events
+
+
+def _is_ordered_by(columns: Columns, names: list[int], own_id: int) -> bool:
+    """Whether more stored items go by these columns than by the catalogue's own ids."""
+    stored = set(columns.stored_items().values())
+    held: dict[int, set[str]] = {column: set() for column in (*names, own_id)}
+    for batch in columns.table.batches() if stored else ():
+        for column, ids in held.items():
+            ids |= stored.intersection(texts(batch.columns[column], columns.table))
+    return sum(len(held[column]) for column in names) > len(held[own_id])
 
 
 def _group_variants(columns: Columns, handle: int) -> None:
@@ -57,11 +72,10 @@ def _group_variants(columns: Columns, handle: int) -> None:
     layout, everything = columns.layout, range(len(columns.table.names))
     if layout.fields["item"] == handle:
         layout.has_variants = True
-        if skus := [i for i in columns.best([{"variantsku", "sku"}]) if not columns.sample.empty[i]]:
-            columns.table.notes.append(
-                f"Each handle is one item. If the orders name items by SKU, pass --item-column {skus[0] + 1}."
-            )
-    elif columns.sample.variation(layout.fields["item"], within=handle) is not None:
+    elif (
+        columns.sample.variation(layout.fields["item"], within=handle) is not None
+        or "item" in layout.stand_ins.values()
+    ):
         layout.group, layout.has_variants = handle, True
         own = [i for i in everything if re.match(r"variant|option\dvalue", columns.name(i))]
         layout.shared = [i for i in everything if i not in own or i == layout.fields["item"]]
@@ -76,8 +90,8 @@ def _refuse_feedback(columns: Columns) -> None:
     sample, partner = columns.sample, (found[other] or found["order"])
     if not partner:
         return
-    texts = (columns.best(RANKS["items"][role]) for role in ("title", "description", "categories"))
-    described = any(column not in found["item"] for each in texts for column in each)
+    prose = (columns.best(RANKS["items"][role]) for role in ("title", "description", "categories"))
+    described = any(column not in found["item"] for each in prose for column in each)
     happened = any(found[role] for role in ("rating", "timestamp", "event", "order", "quantity"))
     is_bare = len(columns.free()) <= sum(map(bool, found.values())) + 1 and not described
     is_order = bool(found["order"] and found["quantity"])
@@ -89,7 +103,7 @@ def _refuse_feedback(columns: Columns) -> None:
 
 def name_attributes(columns: Columns) -> None:
     table, layout = columns.table, columns.layout
-    for column in sorted([*columns.free(), *layout.stand_ins]):
+    for column in sorted({*columns.free(), *layout.stand_ins} - {*layout.fields.values()}):
         if name := TYPE_SUFFIX.sub("", table.names[column]):
             # `In Stock?` and `IN_STOCK` are `in_stock`. A name in camel case was chosen by a programmer.
             if not table.typed and not re.fullmatch("[a-z]+[A-Z]\\w*", name):

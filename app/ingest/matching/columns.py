@@ -1,5 +1,7 @@
 """A table's columns while they are being given their fields, and the refusals that name them."""
 
+from collections.abc import Callable, Mapping
+
 from app.errors import Invalid
 from app.ingest.columns.layout import Layout
 from app.ingest.columns.rejects import REJECT_COLUMNS
@@ -8,11 +10,17 @@ from app.ingest.known.headers import ID_FIELDS, ROLES, simplify
 from app.ingest.matching.sample import Sample
 from app.ingest.options import ImportOptions, Kind, column_option, flag
 
+# Gives the id of each stored item by every name that an order may use for it, the id included.
+StoredItems = Callable[[], Mapping[str, str]]
+
 
 class Columns:
     """`layout` keeps what was found before a refusal."""
 
-    def __init__(self, table: Table, first: Batch, kind: Kind, options: ImportOptions) -> None:
+    def __init__(
+        self, table: Table, first: Batch, kind: Kind, options: ImportOptions, stored_items: StoredItems
+    ) -> None:
+        self.stored_items = stored_items
         self.table, self.kind, self.options = table, kind, options
         self.sample = Sample(first)
         self.layout = Layout()
@@ -36,6 +44,10 @@ class Columns:
         """The free columns with the surest of these headers."""
         free = self.free()
         return next(filter(None, ([i for i in free if self.name(i) in rank] for rank in ranks)), [])
+
+    def named(self, headers: str) -> list[int]:
+        """The free columns with these headers, in that order."""
+        return [i for header in headers.split() for i in self.best([{header}])]
 
     def apply_options(self) -> None:
         for role in {role for roles in ROLES.values() for role in roles} - set(ROLES[self.kind]):

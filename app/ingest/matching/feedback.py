@@ -43,6 +43,8 @@ def _check_order(columns: Columns) -> None:
     is_guess = "order" in fields and "user" in fields and not columns.options.order_column
     if is_guess and (columns.sample.variation(fields["user"], within=fields["order"]) or 0) > 0.5:
         del fields["order"]
+    if not (fields.keys() & {"order", "quantity"} or columns.options.status_column):
+        fields.pop("status", None)
     for role in ("quantity", "value", "price"):
         guessed = role in fields and not columns.options.column(role)
         if (

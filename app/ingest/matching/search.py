@@ -16,7 +16,10 @@ def find_layout(columns: Columns) -> None:
         raise columns.missing("user")
     if "order" in fields:
         layout.group = fields["order"]
-        layout.shared = [i for i in range(len(table.names)) if layout.use_of(i) in ("user", "timestamp")]
+        shared = ("user", "timestamp", "status")
+        layout.shared = [i for i in range(len(table.names)) if layout.use_of(i) in shared]
+    if "status" in fields:
+        table.notes.append("The lines of a cancelled, failed or wholly refunded order get a quantity of 0.")
     for column, role in layout.stand_ins.items():
         table.notes.append(f"Where {table.label(fields[role])} is empty, {table.label(column)} stands in.")
     if "attributes" in FIELDS[columns.kind]:

@@ -103,6 +103,7 @@ class StateWatcher:
             version = store.load(name)
             loaded = LoadedVersion(version, version.hybrid)
             if self._prepare:
+                _ = version.items.full_facts  # or else the first request with a filter would wait for it
                 self._prepare(ServingState(state, _as_trained(version), loaded, self._popularity_fallback))
                 log.info("version_loaded", version=name)
             store.trim_cache(name)

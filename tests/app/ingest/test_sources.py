@@ -100,6 +100,22 @@ FEEDBACK = {
         "user_id,book_id,is_read,rating,is_reviewed\n0,9,1,5,0\n0,8,0,0,0\n",
         [{"user": "0", "item": "9", "rating": 5}, {"user": "0", "item": "8", "event": "interaction"}],
     ),
+    "Book-Crossing": (
+        '"User-ID";"ISBN";"Book-Rating"\n"1";"01X";"0"\n"1";"02";"5"\n',
+        [{"user": "1", "item": "01X", "event": "interaction"}, {"user": "1", "item": "02", "rating": 5}],
+    ),
+    "Olist": (
+        "order_id,customer_id,customer_unique_id,order_purchase_timestamp,order_approved_at,product_id\n"
+        "o1,c1,u1,2024-01-31 15:04:00,2024-02-01 09:00:00,p1\n",
+        [BOUGHT | {"user": "u1", "item": "p1", "order": "o1"}],
+    ),
+    "Magento": (
+        "increment_id,status,customer_id,sku,qty_ordered\n001,complete,7,M-1,2.0000\n002,canceled,,M-1,1.0000\n",
+        [
+            {"user": "7", "item": "M-1", "event": "purchase", "order": "001", "quantity": 2},
+            {"item": "M-1", "event": "purchase", "order": "002", "quantity": 0},
+        ],
+    ),
     "RetailRocket": (
         "timestamp,visitorid,event,itemid,transactionid\n"
         "1706713440000,1,view,2,\n1706713440000,1,transaction,2,4\n",
@@ -145,6 +161,11 @@ ITEMS = {
         "p1\tMug\tHolds tea\ta.jpg\t9.00 EUR\tCups\n",
         MUG | {"item": "p1"},
         {"image_link": "a.jpg", "price": 9},
+    ),
+    "H&M": (
+        "article_id,prod_name,product_type_name,detail_desc,product_code\n0108,Mug,Cups,Holds tea,01\n",
+        MUG | {"item": "0108"},
+        {"product_code": "01"},
     ),
     "Gorse": (
         "ItemId,IsHidden,Categories,Labels,Comment\n1,true,Cups,a|b,Holds tea\n",

@@ -83,7 +83,8 @@ def export_file(
 
 @asynccontextmanager
 async def _spooled(request: Request) -> AsyncIterator[IO[bytes]]:
-    if request.headers.get("content-type", "").startswith("multipart/"):
+    content_type = request.headers.get("content-type", "")
+    if content_type.startswith("multipart/"):
         raise Invalid(
             "The body is a form. Send the file itself as the body, as curl's --data-binary @FILE does."
         )
@@ -91,6 +92,9 @@ async def _spooled(request: Request) -> AsyncIterator[IO[bytes]]:
         async for piece in request.stream():
             await run_in_threadpool(upload.write, piece)
         if not upload.tell():
-            raise not_a_table("the body is empty")
+            # JSON Lines has no header, so only its type tells an export of nothing from a failed upload.
+            if not content_type.startswith(_MEDIA_TYPES["jsonl"]):
+                raise not_a_table("the body is empty")
+            upload.write(b"[]")
         upload.flush()
         yield upload

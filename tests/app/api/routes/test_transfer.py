@@ -54,6 +54,15 @@ def test_a_bad_row_fails_the_job_and_a_dry_run_stores_nothing(client, service):
     assert client.get("/export/ratings?format=jsonl").text == ""
 
 
+def test_an_export_of_nothing_is_nothing_to_do_and_an_empty_body_no_table(client, service):
+    export = client.get("/export/items?format=jsonl")
+    headers = {"content-type": export.headers["content-type"]}
+    job = client.post("/import/items", content=export.content, headers=headers).json()
+    run_jobs(service)
+    assert client.get(f"/jobs/{job['id']}").json()["result"]["rows"] == 0
+    assert "not a table" in client.post("/import/items", content=b"").text
+
+
 def test_a_preview_shows_enough_to_settle_a_doubt(client):
     content = "customer,sku,product_id\nann,A-1,7\n"
     preview = client.post("/import/ratings/preview", content=content).json()

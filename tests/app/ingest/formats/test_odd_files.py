@@ -77,10 +77,12 @@ def test_skipping_is_not_advised_where_the_file_is_likely_misread(check, content
     [
         ("cp1251", "Кружка синяя"),
         ("cp1250", "Kubek żółty i świeca"),
-        ("cp1250", "Hrnek červený"),
+        ("cp1250", "Příliš žluťoučký kůň"),
         ("cp1253", "Κούπα μπλε"),
+        ("cp932", "青いポットとマグカップ"),
         ("cp932", "青いマグカップ"),
         ("cp1252", "Crème brûlée"),
+        *(("cp1252", title) for title in ("naïve", "Piña", "Piña colada", "Crêpe pan", "modalità", "12½ oz")),
         ("cp1252", "Mug for £2.50"),
         ("utf-8", "Mug for £2.50"),
         ("utf-16", "Кружка"),
@@ -89,6 +91,12 @@ def test_skipping_is_not_advised_where_the_file_is_likely_misread(check, content
 def test_the_encoding_is_found(read, encoding, title, plain_rows):
     content = f"id,title\np,{title}\n" + "".join(f"{n},Plain mug\n" for n in range(plain_rows))
     assert read(content.encode(encoding), "items")[0]["title"] == title
+
+
+@pytest.mark.parametrize("title", ["Świeca", "Książka", "Nóż", "Hrnek červený", "Żółta łódź"])
+def test_an_encoding_in_doubt_is_asked_for(read, title):
+    with pytest.raises(Invalid, match=r"could be \S+ or .*--encoding"):
+        read(f"id,title\np,{title}\n".encode("cp1250"), "items")
 
 
 def test_parquets_uuids_decimals_and_bytes_are_text(read):
