@@ -17,7 +17,7 @@ from models.factors.bayesian.posterior import Posterior, sample
 from models.factors.bayesian.sizes import Sizes, choose_sizes
 from models.factors.fold_in import RatingFactors, UserPrior, in_rating_units, precision_of
 from models.factors.vectors import ITEM_OFFSET, OFFSET_COLUMNS, USER_OFFSET
-from models.kernels.arrays import Bools, Floats, Ints, Sparse
+from models.kernels.arrays import Bools, Floats, Ints, Sparse, frozen
 from models.kernels.parallel import in_chunks, kernel, serial_blas
 
 # Users differ much in how erratic their ratings are, and items little. The priors are worth so many ratings.
@@ -42,9 +42,19 @@ class BayesianMF(RatingFactors):
     def fold_in(self, users: Profiles, for_lists: bool = False) -> Floats:
         users = rated_or_wanted(users)
         met = wanted(users) if for_lists else users
+        if len(met.items) < len(users.items):
+            users = self._cap_low_ratings(users, met)
         vectors = self.fold_in_having_met(users, met)
         _correct(vectors, met.indptr, users.row, self.corrections, self.trained_counts)
         return vectors
+
+    def _cap_low_ratings(self, users: Profiles, others: Profiles) -> Profiles:
+        """Two stars where the other entries lead one to expect one star would lift the items like it."""
+        low = np.flatnonzero(users.strengths == 0)
+        vectors, values = self.fold_in_having_met(others, others), users.values.copy()
+        expected = self.products(vectors, users.indptr.searchsorted(low, "right") - 1, users.items[low])
+        values[low] = np.minimum(values[low], expected)
+        return users._replace(values=frozen(values))
 
     def score_profiles(self, users: Profiles) -> Floats:
         if users.changed.all():

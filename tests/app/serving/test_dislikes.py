@@ -52,8 +52,6 @@ def test_a_rejection_never_draws_in_more_of_the_same(tmp_path, rated, members):
                 for model, by_user in ranks.items()
                 for user, rank in by_user.items()
                 if rank < by_user["control"] - 0.03
-                # Two stars can be more than a model of ratings expected. Jazz must then still trail folk.
-                and not (rated and user == "two stars" and rank > 0.7)
             }
             assert not drawn_in, retrained
             if not members and not rated:
