@@ -6,6 +6,10 @@ from models.kernels.arrays import Floats, Ints
 from models.kernels.parallel import kernel
 
 
+def new_salt(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**62))
+
+
 @kernel
 def hashed_draws(users: Ints, items: Ints, salt: int) -> Floats:
     """A uniform number in [0, 1) per pair, by SplitMix64's hash. Each salt gives unrelated numbers."""

@@ -1,4 +1,8 @@
-"""Fits the network by AdamW. A step's two halves run side by side, and are added in a fixed order."""
+"""Fits the network by AdamW. A step's two halves run side by side, and are added in a fixed order.
+
+Random numbers go by item and user, not by row and entry. One more entry would otherwise change them all, and
+with them four in ten of everybody's best items.
+"""
 
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -6,7 +10,7 @@ from itertools import zip_longest
 import numpy as np
 
 from models.base import Run
-from models.kernels.arrays import Bools, Floats, frozen
+from models.kernels.arrays import Bools, Floats, Ints, frozen
 from models.kernels.parallel import kernel, map_in_threads, serial_blas
 from models.kernels.simd import LANES, aligned_zeros, inverse_root, load, spread, store
 from models.neural.examples import Batch, Examples
@@ -31,7 +35,8 @@ class Descent:
     network: Network
     rates: Floats
     histories: Histories
-    counts: Floats  # by item row
+    items: Ints  # by item row
+    counts: Floats  # likewise
 
     def run(self, examples: Examples, epochs: int, learning_rate: float, dropout: float, run: Run) -> None:
         network, rng = self.network, np.random.default_rng([run.seed, 1])
@@ -40,16 +45,17 @@ class Descent:
         marks = [np.ones(len(array), np.bool_) for array in network]
         touched = marks[0]
         # Drawing dropout anew would take a tenth of the time, so each batch takes a slice of one table.
-        table = rng.random((4 * _HALF_STEP, len(network.inner)), np.float32) >= dropout
+        table = rng.random((8 * _HALF_STEP, len(network.inner)), np.float32) >= dropout
         kept = table / np.float32(1 - dropout)
         total, done, steps = epochs * len(examples.targets), 0, 0
         with serial_blas():
-            for _ in range(epochs):
-                batches = examples.batches(_HALF_STEP, rng)
+            for epoch in rng.spawn(epochs):
+                batches = examples.batches(_HALF_STEP, epoch)
                 for pair in zip_longest(batches, batches):
                     tasks = []
                     for batch, half in zip(filter(None, pair), halves, strict=False):
-                        sample, own = Sample.draw(chances, rng), kept[rng.integers(2 * _HALF_STEP) :]
+                        sample = Sample.draw(self.items, chances, epoch)
+                        own = kept[epoch.integers(2 * _HALF_STEP) :]
                         tasks.append((batch, sample, own, half, touched))
                     touched[:] = False
                     map_in_threads(lambda task: self.add_gradient(*task), tasks, min(run.threads, len(tasks)))

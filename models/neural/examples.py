@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from math import ceil
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from models.kernels.arrays import Bools, Ints, frozen, gather, owners
+from models.kernels.draws import hashed_draws, new_salt
 from models.neural.pooling import Histories, Windows
 
 # Neighbours in a history share their pooling. Longer runs would make a batch less varied, and learn less.
@@ -25,12 +27,13 @@ class Batch(NamedTuple):
 
 
 class Examples(NamedTuple):
-    """By example, in the order of the entries. All are int64 positions among the entries."""
+    """By example, in the order of the entries. All but `users` are int64 positions among the entries."""
 
     targets: Ints
     firsts: Ints  # of the user
     starts: Ints  # of the target's moment
     stops: Ints
+    users: Ints
 
     @classmethod
     def of(cls, indptr: Ints, histories: Histories, wanted: Bools, most: int) -> Self:
@@ -43,19 +46,28 @@ class Examples(NamedTuple):
         if len(targets) > most:
             ages = (indptr[1:][users[targets]] - targets).astype(np.int32)
             targets = np.sort(targets[np.argpartition(ages, most)[:most]])
-        own = starts[targets]
-        return cls(targets, indptr[users[targets]], own.astype(np.int64), starts.searchsorted(own, "right"))
+        own, users = starts[targets], frozen(users[targets])
+        return cls(targets, indptr[users], own.astype(np.int64), starts.searchsorted(own, "right"), users)
 
     def batches(self, size: int, rng: np.random.Generator) -> Iterator[Batch]:
-        """One epoch: windows in a random order, in batches of about this many examples."""
-        runs = (self.targets + rng.integers(_WINDOW)) // _WINDOW
+        """One epoch: windows in a random order, in batches of about this many examples.
+
+        A window's batch depends on its user and place alone, so one more entry changes few batches.
+        """
+        salt = new_salt(rng)
+        shifts = (_WINDOW * hashed_draws(self.users, self.users, salt)).astype(np.int32)
+        runs = ((self.targets - self.firsts).astype(np.int32) + shifts) // _WINDOW
         edges = np.flatnonzero(
             np.diff(runs, prepend=-1, append=-1) | np.diff(self.firsts, prepend=-1, append=-1)
         )
-        indptr, order = gather(edges, rng.permutation(len(edges) - 1))
-        cuts = np.unique(indptr.searchsorted([*range(0, len(order), size), len(order)]))
+        draws = hashed_draws(frozen(self.users[edges[:-1]]), frozen(runs[edges[:-1]]), salt + 1)
+        shuffled = draws.argsort()
+        indptr, order = gather(edges, shuffled)
+        cuts = np.unique(draws[shuffled].searchsorted(np.linspace(0, 1, ceil(len(order) / size) + 1)))
         for start, stop in pairwise(cuts.tolist()):
-            targets, firsts, starts, stops = (column[order[indptr[start] : indptr[stop]]] for column in self)
+            targets, firsts, starts, stops = (
+                column[order[indptr[start] : indptr[stop]]] for column in self[:4]
+            )
             bounds = indptr[start : stop + 1] - indptr[start]
             firsts = firsts[bounds[:-1]]
             yield Batch(

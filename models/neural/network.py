@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.kernels.arrays import Floats
+from models.kernels.arrays import Floats, Ints, frozen
+from models.kernels.draws import hashed_draws, new_salt
 from models.kernels.simd import aligned_zeros, padded
 
 # An empty history has sums of 0, which stay 0.
@@ -36,7 +37,9 @@ class Network(NamedTuple):
     outer: Floats  # B
 
     @classmethod
-    def initial(cls, counts: Floats, factors: int, n_sums: int, rng: np.random.Generator) -> "Network":
+    def initial(
+        cls, items: Ints, counts: Floats, factors: int, n_sums: int, rng: np.random.Generator
+    ) -> "Network":
         """Small random weights, and biases that begin halfway to the items' popularity."""
         width = padded(factors)
         hidden = padded(3 * width // 2)
@@ -46,10 +49,13 @@ class Network(NamedTuple):
             matrix[:] = deviation * rng.standard_normal(matrix.shape, np.float32)
             return matrix
 
+        vectors, columns = aligned_zeros(len(items), width), np.arange(width, dtype=np.int32)
+        draws = hashed_draws(frozen(items.repeat(width)), frozen(np.tile(columns, len(items))), new_salt(rng))
+        vectors[:] = 0.1 * np.sqrt(12) * (draws.reshape(-1, width) - 0.5)
         biases = aligned_zeros(1, len(counts))
         biases[0, : len(counts)] = np.log1p(counts) / 2
         return cls(
-            drawn(len(counts), width, 0.1),
+            vectors,
             biases,
             drawn(n_sums * width, 2 * hidden + width, 0.5 / np.sqrt(n_sums * width)),
             aligned_zeros(1, 2 * hidden + width),

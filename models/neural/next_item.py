@@ -78,11 +78,12 @@ class NextItemConfig(Config):
         examples = Examples.of(data.profiles.indptr, histories, weights > 0, _MOST_EXAMPLES)
         epochs = self.epochs or min(_EPOCHS, _MOST_PASSED // max(len(examples.targets), 1))
 
+        items = frozen(np.append(covered, -1).astype(np.int32))
         counts = np.append(data.item_counts[covered], 0).astype(np.float32)
         rates = frozen(0.5 ** (1 / np.array(_HALF_LIVES, np.float32)))
-        network = Network.initial(counts, self.factors, len(rates), np.random.default_rng(run.seed))
+        network = Network.initial(items, counts, self.factors, len(rates), np.random.default_rng(run.seed))
         if len(examples.targets):
-            Descent(network, rates, histories, counts).run(
+            Descent(network, rates, histories, items, counts).run(
                 examples, epochs, self.learning_rate, self.dropout, run
             )
         else:

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from models.kernels.arrays import Bools, Floats, Ints
+from models.kernels.draws import hashed_draws, new_salt
 from models.kernels.parallel import kernel
 from models.kernels.simd import LANES, load, store
 from models.neural.examples import Batch
@@ -22,8 +23,8 @@ class Sample(NamedTuple):
     chances: Floats
 
     @classmethod
-    def draw(cls, chances: Floats, rng: np.random.Generator) -> Self:
-        rows = np.flatnonzero(rng.random(len(chances), np.float32) < chances)
+    def draw(cls, items: Ints, chances: Floats, rng: np.random.Generator) -> Self:
+        rows = np.flatnonzero(hashed_draws(items, items, new_salt(rng)) < chances)
         return cls(rows, chances[rows])
 
 

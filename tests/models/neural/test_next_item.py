@@ -12,7 +12,8 @@ from models.neural.network import Network
 from models.neural.next_item import NextItemConfig
 from models.neural.pooling import Histories, Windows, pool
 from models.neural.softmax import Sample, sampling_chances
-from tests.support.planted import DAY, START, dataset, from_rows
+from models.pipeline.top import top_items
+from tests.support.planted import DAY, START, dataset, from_rows, planted
 
 RATES = frozen(np.array([0.2, 0.9], np.float32))
 
@@ -58,15 +59,19 @@ def test_a_long_history_is_not_cut_inside_an_order():
 
 def test_the_gradient_is_that_of_the_plain_loss():
     rng, (indptr, histories) = np.random.default_rng(1), some_histories()
-    network = Network.initial(np.arange(20.0), 16, len(RATES), rng)
+    items = frozen(np.arange(20, dtype=np.int32))
+    network = Network.initial(items, np.arange(20.0), 16, len(RATES), rng)
     examples = Examples.of(indptr, histories, histories.weights > 0, 100)
     [batch] = examples.batches(100, rng)
-    sample, kept = Sample.draw(np.full(20, 0.6, np.float32), rng), np.float32(rng.integers(0, 3, (10, 32)))
+    sample, kept = (
+        Sample.draw(items, np.full(20, 0.6, np.float32), rng),
+        np.float32(rng.integers(0, 3, (10, 32))),
+    )
 
     def loss(net):
         whole = 0.0
         for place, k in enumerate(examples.targets.searchsorted(batch.targets)):
-            target, first, start, stop = (column[k] for column in examples)
+            target, first, start, stop = (column[k] for column in examples[:4])
             sums = plain_sums(net.vectors, histories, first, start)[None]
             logits = net.vectors @ net.forward(sums, kept[place]).users[0] + net.biases[0, :20]
             wrong = ~np.isin(sample.rows, histories.rows[first:stop])
@@ -75,7 +80,7 @@ def test_the_gradient_is_that_of_the_plain_loss():
         return whole
 
     gradient = Network._make(map(np.zeros_like, network))
-    Descent(network, RATES, histories, np.ones(20)).add_gradient(
+    Descent(network, RATES, histories, items, np.ones(20)).add_gradient(
         batch, sample, kept, gradient, np.zeros(20, bool)
     )
     for name, array in network._asdict().items():
@@ -117,6 +122,17 @@ def test_it_learns_which_way_a_history_goes():
     [scores] = model.score_profiles(users)
     scores[users.items] = -np.inf
     assert scores.argmax() == 13
+
+
+@pytest.mark.parametrize("row", [(0, 200, 5, 0), (7, 150, 5, START + 400 * DAY)])
+def test_one_more_entry_leaves_the_lists(row):
+    rows = list(zip(*(column.tolist() for column in planted(400, 200, 20).interactions[:4]), strict=True))
+    users = dataset(from_rows(rows, 400, 201)).profiles
+    models = (
+        NextItemConfig().fit(dataset(from_rows(each, 400, 201)), Run()) for each in (rows, [*rows, row])
+    )
+    before, after = (top_items(model.score_profiles(users), 10, users) for model in models)
+    assert (before[:, None] == after[:, :, None]).sum() > 0.95 * before.size
 
 
 def test_items_beyond_the_limit_share_one_score_and_say_nothing():
