@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 
+from app.ingest.known.headers import RANKS, simplify
 from app.ingest.options import Kind
 from app.ingest.summary import ImportPreview
 
@@ -20,7 +21,10 @@ def recognise(read_as: Previewer) -> ImportPreview:
     if not any(column.name for column in ratings.reading.columns):
         return _by_cells(read_as)
     found = _fields(ratings)
-    if "item" in found and found & {"user", "order"}:
+    # By the headers too, since neither of two columns that could be the item is read as one.
+    headers = {simplify(column.name) for column in ratings.reading.columns}
+    has_item = "item" in found or any(headers & rank for rank in RANKS["ratings"]["item"])
+    if has_item and found & {"user", "order"}:
         return ratings
     graphs = [read_as(kind) for kind in _GRAPHS if {"source", "target"} <= _fields(read_as(kind))]
     if len(graphs) > 1:

@@ -41,8 +41,10 @@ def test_each_dropped_file_is_recognised_and_imported(screen, shop, drop, size):
 
 
 def test_a_typed_option_and_a_double_click_give_one_import(screen, shop, drop, size):
-    drop({"log.csv": f"customer;sku;date\ntyped-{size};1;02/03/2024\n"})
+    drop({"log.csv": f"customer;sku;product_id;date\ntyped-{size};1;9;02/03/2024\n"})
     card = screen.card("log.csv")
+    expect(card.get_by_label("It holds")).to_have_value("ratings")
+    card.locator("[aria-invalid=true]").select_option(label="sku")
     expect(card.get_by_role("alert")).to_contain_text("02/03/2024")
     card.get_by_label("Dates").select_option("day-first")
     expect(card).to_contain_text("2024-03-02")

@@ -7,6 +7,7 @@ FILES = {
     "ratings": [
         "userId,movieId,rating\n1,2,4\n",
         "customer;sku;date\na;b;02/03/2024\n",
+        "customer,sku,product_id\nann,A-1,7\n",
         "order,sku,quantity\n1,a,2\n1,b,1\n",
         "user,wine,stars\nann,red,4\n",
         "nick,item,rating\nann,1,4\nbob,1,3\n",

@@ -6,7 +6,12 @@ const decimals = (digits) => ({ minimumFractionDigits: digits, maximumFractionDi
 export const count = formatter({ maximumFractionDigits: 0 });
 export const brief = formatter({ maximumSignificantDigits: 3 });
 export const exact = formatter({ maximumFractionDigits: 6 });
-export const percent = formatter({ style: "percent", maximumSignificantDigits: 3, maximumFractionDigits: 3, roundingPriority: "lessPrecision" });
+export const percent = formatter({
+  style: "percent",
+  maximumSignificantDigits: 3,
+  maximumFractionDigits: 3,
+  roundingPriority: "lessPrecision",
+});
 export const share = formatter({ style: "percent", ...decimals(0) });
 export const rate = formatter({ style: "percent", ...decimals(1) });
 export const fixed = formatter(decimals(4));

@@ -3,7 +3,7 @@
 import { linkTo } from "../core/address.js";
 import { send } from "../core/api.js";
 import { Action } from "./controls.js";
-import { ago, dotted, plural } from "./format.js";
+import { ago, capital, dotted, plural } from "./format.js";
 import { Badge, html } from "./layout.js";
 
 export const TRIGGERS = {
@@ -18,6 +18,10 @@ const KINDS = { train: "Training", evaluate: "Study", import: "Import" };
 const TONES = { running: "accent", succeeded: "better", failed: "worse" };
 
 export const unfinished = (job) => job.status === "queued" || job.status === "running";
+
+/** A message about an upload, without its advice for those who call the API. */
+export const inOwnWords = (message) =>
+  capital(message.replace(/^the upload: /, "").replace(/ Mend it, or pass skip_bad_rows.*/, ""));
 
 export const Progress = ({ job }) => html`
   <progress value=${job.progress} aria-label="Progress" />
@@ -40,7 +44,7 @@ function Job({ job }) {
         <${Badge} tone=${TONES[job.status]}>${job.status}<//>
         <span class="muted">${dotted(ago(job.created_at), TRIGGERS[job.trigger], outcome(job))}</span>
         ${unfinished(job) && html`<${Progress} job=${job} />`}
-        ${(job.error ?? job.warning) && html`<span class="reason">${job.error ?? job.warning}</span>`}
+        ${(job.error ?? job.warning) && html`<span class="reason">${inOwnWords(job.error ?? job.warning)}</span>`}
       </div>
       ${unfinished(job) && html`<${Cancel} job=${job} />`}
     </li>`;

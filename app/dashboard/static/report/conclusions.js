@@ -53,7 +53,8 @@ function Conclusion({ report, task }) {
     <${Card} title=${isPinned ? `${TASKS[task].title}, with the learned weights` : TASKS[task].title}>
       <p class="claim">${claim(report, task)}</p>
       <p>${evidence(report, task)}</p>
-      ${strongest !== baseline && html`<p>The best simple rule here is ${strongest}, at ${fixed(report[task][strongest][metric])}.</p>`}
+      ${strongest !== baseline && html`
+        <p>The best simple rule here is ${strongest}, at ${fixed(report[task][strongest][metric])}.</p>`}
       ${ahead.length > 0 && html`<p>${listed(ahead)} alone did clearly better than the hybrid.</p>`}
       ${isPinned && html`<p class="notice">Other weights are pinned, so these figures are not those of what is served.</p>`}
       <${Hint}><b>${metricName(metric)}:</b> ${metricMeaning(metric)} <b>Hybrid:</b> the blend of models that Medley serves.<//>

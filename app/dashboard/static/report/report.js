@@ -23,7 +23,9 @@ function ShopLists({ lists }) {
     "Spread is the share of the lists that hold the commonest item. On a product page, lower is better.";
   return html`
     <${Section} title="Other lists">
-      <${Card} level="3" title="Lists compared" hint=${hint}><${Table} columns=${["List", ...columns, "Spread"]} rows=${rows} /><//>
+      <${Card} level="3" title="Lists compared" hint=${hint}>
+        <${Table} columns=${["List", ...columns, "Spread"]} rows=${rows} />
+      <//>
     <//>`;
 }
 

@@ -95,11 +95,14 @@ export function TaskSection({ report, task }) {
       <${Comparison} ...${subject} />
       <${Metrics} ...${subject} />
       <${Grid}>
-        <${Slices} ...${subject} by="user_activity" metric=${report.yardsticks[task].metric} title="By user activity" xLabel="Items that the user has" />
-        <${Slices} ...${subject} by="item_popularity" metric=${TASKS[task].byItem} title="By item popularity" xLabel="Users that the item has" />
+        <${Slices} ...${subject} by="user_activity" metric=${report.yardsticks[task].metric}
+          title="By user activity" xLabel="Items that the user has" />
+        <${Slices} ...${subject} by="item_popularity" metric=${TASKS[task].byItem}
+          title="By item popularity" xLabel="Users that the item has" />
         ${task === "rating" && html`
           <${WeightCurve} level="3" curve=${report.weight_curve} />
-          ${Object.entries(report.members).map(([name, member]) => html`<${LearningCurve} key=${name} name=${name} member=${member} />`)}`}
+          ${Object.entries(report.members).map(([name, member]) => html`
+            <${LearningCurve} key=${name} name=${name} member=${member} />`)}`}
       <//>
     <//>`;
 }

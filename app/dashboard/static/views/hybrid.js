@@ -49,23 +49,31 @@ function HadBefore({ weights: { ranking, had_weights: had, had_offset: offset } 
   const rows = Object.entries(had).filter(([, weight]) => weight).sort((a, b) => b[1] - a[1]);
   const hint =
     `In buy-again lists and others that keep such items, their scores are moved by ${brief(offset)}. ` +
-    (differ ? "They also have these weights of their own, which a pin replaces with the pinned ones." : "They have the same weights as the rest.");
+    (differ
+      ? "They also have these weights of their own, which a pin replaces with the pinned ones."
+      : "They have the same weights as the rest.");
   return (differ || offset !== 0) && html`
     <${Card} title="Items that the user has had" hint=${hint}>
-      ${differ && html`<${Table} columns=${["Member", "Weight"]} rows=${rows.map(([name, weight]) => [name, weight.toFixed(2)])} />`}
+      ${differ && html`
+        <${Table} columns=${["Member", "Weight"]} rows=${rows.map(([name, weight]) => [name, weight.toFixed(2)])} />`}
     <//>`;
 }
 
 function Metrics({ preview: { live, proposed }, directions }) {
   const row = (blend, metric) => {
-    const change = proposed[blend][metric] - live[blend][metric];
+    const [before, after] = [live[blend][metric], proposed[blend][metric]];
+    const change = after - before;
     const shown = html`<span class=${directions[metric] * change > 0 ? "up" : "down"}>${signed(change)}</span>`;
-    return [metricName(metric), fixed(live[blend][metric]), fixed(proposed[blend][metric]), Math.abs(change) >= LEAST_CHANGE && shown];
+    return [metricName(metric), fixed(before), fixed(after), Math.abs(change) >= LEAST_CHANGE && shown];
   };
-  const rows = Object.entries(METRICS).flatMap(([blend, metrics]) => (live[blend] ? metrics.map((metric) => row(blend, metric)) : []));
+  const rows = Object.entries(METRICS).flatMap(([blend, metrics]) =>
+    (live[blend] ? metrics.map((metric) => row(blend, metric)) : []),
+  );
   return html`
     <${Card} title="Metrics" hint="On the validation rows, which the learned weights were fitted to.">
-      ${rows.length ? html`<${Table} columns=${["Metric", "Live", "Preview", "Change"]} rows=${rows} />` : "Too few rows to measure."}
+      ${rows.length
+        ? html`<${Table} columns=${["Metric", "Live", "Preview", "Change"]} rows=${rows} />`
+        : "Too few rows to measure."}
     <//>`;
 }
 
@@ -77,7 +85,8 @@ function Preview({ user, moved, directions }) {
   const answers = [useRevised(previewWeights, { ...useSettled(moved), user }), useRevised(listFor, user, { n: 1 })];
   const draw = (preview, served) => html`
     <${Metrics} preview=${preview} directions=${directions} />
-    <${Card} title=${served.source === "personal" ? `The list of user ${user}` : "The fallback list"} hint="Under the preview, against the live order.">
+    <${Card} title=${served.source === "personal" ? `The list of user ${user}` : "The fallback list"}
+      hint="Under the preview, against the live order.">
       <${Fallback} reply=${served} />
       <${Entries} entries=${preview.proposed.items} aside=${movementFrom(preview.live.items)} />
     <//>`;
@@ -89,7 +98,8 @@ function Workbench({ user, weights }) {
   const members = Object.values(weights.learned).map((blend) => Object.keys(blend).sort());
   const [moved, setMoved] = useKept(`weights of ${members}`, {});
   const blend = (name) => html`
-    <${Blend} key=${name} blend=${name} weights=${weights} moved=${moved[name]} setMoved=${(values) => setMoved({ ...moved, [name]: values })} />`;
+    <${Blend} key=${name} blend=${name} weights=${weights} moved=${moved[name]}
+      setMoved=${(values) => setMoved({ ...moved, [name]: values })} />`;
   const draw = (report) => html`
     <${Grid}>
       <div class="stack">${Object.keys(TASKS).map(blend)}<${HadBefore} weights=${weights} /></div>

@@ -46,7 +46,8 @@ function Version({ version, live }) {
         <span class="muted">${dotted(ago(version.created_at), TRIGGERS[version.trigger])}</span>
         <span class="muted">${figures}</span>
         ${version.reason && html`<span class="reason">${version.reason}</span>`}
-        ${version.delete_by && html`<span class="reason">It holds an erased user's rows, and is deleted by ${moment(version.delete_by)}.</span>`}
+        ${version.delete_by && html`
+          <span class="reason">It holds an erased user's rows, and is deleted by ${moment(version.delete_by)}.</span>`}
       </div>
       ${!version.active && version.status !== "unreadable" && html`<${Action} work=${() => activate(version)}>${verb}<//>`}
     </li>`;
@@ -68,7 +69,9 @@ export function Versions() {
       ${running.length > 0 && html`<${Card} title="Running jobs"><${Jobs} jobs=${running} /><//>`}
       <${Grid}>
         <${Card} title="Versions" hint="The newest first.">
-          <ul class="entries">${versions.map((each) => html`<${Version} key=${each.version} version=${each} live=${live} />`)}</ul>
+          <ul class="entries">
+            ${versions.map((each) => html`<${Version} key=${each.version} version=${each} live=${live} />`)}
+          </ul>
           ${!versions.length && none}
         <//>
         <${Card} title="Past jobs" hint="The latest first.">${ended.length ? html`<${Jobs} jobs=${ended} />` : none}<//>

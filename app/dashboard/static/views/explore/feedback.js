@@ -28,7 +28,8 @@ function scaleOf(spread, configured) {
 function Rating({ scale: { low, high, steps }, current, give }) {
   const [text, setText] = useState(current ?? "");
   if (steps) {
-    const step = (rating) => html`<${Button} class="chip" aria-pressed=${rating === current} onClick=${() => give(rating)}>${exact(rating)}<//>`;
+    const step = (rating) => html`
+      <${Button} class="chip" aria-pressed=${rating === current} onClick=${() => give(rating)}>${exact(rating)}<//>`;
     return html`<div class="chips" role="group" aria-label="Rating">${steps.map(step)}</div>`;
   }
   return html`
@@ -59,10 +60,12 @@ function Choices({ user, entry, removable, done }) {
     });
   const draw = ({ spread, events_by_name: events }, { rating_scale: configured }) => {
     const names = Object.keys(events).sort((a, b) => events[b] - events[a]).slice(0, MOST_EVENTS);
-    const event = (name) => html`<${Button} class="chip" onClick=${() => store({ event: name }, `the event ${name}`)}>+ ${name}<//>`;
+    const event = (name) => html`
+      <${Button} class="chip" onClick=${() => store({ event: name }, `the event ${name}`)}>+ ${name}<//>`;
     const give = (rating) => store({ rating }, `a rating of ${exact(rating)}`);
     return html`
-      ${(spread.length > 0 || configured || !names.length) && html`<${Rating} scale=${scaleOf(spread, configured)} current=${entry.rating} give=${give} />`}
+      ${(spread.length > 0 || configured || !names.length) && html`
+        <${Rating} scale=${scaleOf(spread, configured)} current=${entry.rating} give=${give} />`}
       <div class="chips">
         ${names.map(event)}
         ${removable && html`<${Button} class="chip down" onClick=${remove}>Remove<//>`}
@@ -79,6 +82,7 @@ export function Feedback({ verb, done, ...subject }) {
     done(message);
   };
   return html`
-    <${Button} class="small" aria-label="${verb} ${titleOf(subject.entry)}" aria-expanded=${isOpen} onClick=${() => setOpen(!isOpen)}>${verb}<//>
+    <${Button} class="small" aria-label="${verb} ${titleOf(subject.entry)}" aria-expanded=${isOpen}
+      onClick=${() => setOpen(!isOpen)}>${verb}<//>
     ${isOpen && html`<${Choices} ...${subject} done=${close} />`}`;
 }

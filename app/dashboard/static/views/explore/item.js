@@ -49,8 +49,10 @@ export function ItemPage({ item }) {
     return html`
       <${Description} item=${found} />
       <${Grid}>
-        <${Related} item=${item} route="similar/items" title="Alternatives" hint="What could take its place, by who chooses it and how it is described." />
-        <${Related} item=${item} route="together" title="Goes with it" hint="What is bought with it or, without orders, chosen at about the same time." />
+        <${Related} item=${item} route="similar/items" title="Alternatives"
+          hint="What could take its place, by who chooses it and how it is described." />
+        <${Related} item=${item} route="together" title="Goes with it"
+          hint="What is bought with it or, without orders, chosen at about the same time." />
       <//>`;
   };
   return html`<${Loaded} answers=${[useRevised(findItems, { item })]}>${draw}<//>`;

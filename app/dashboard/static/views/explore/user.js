@@ -74,7 +74,9 @@ function Recommended({ user, history }) {
     const feedback = (entry) => html`<${Feedback} verb="Rate" user=${user} entry=${entry} done=${done} />`;
     return html`
       <${Loaded} answers=${[answer]}>
-        ${(reply) => html`<${Fallback} reply=${reply} /><${Entries} entries=${reply.items} detail=${reasonFor} aside=${feedback} />`}
+        ${(reply) => html`
+          <${Fallback} reply=${reply} />
+          <${Entries} entries=${reply.items} detail=${reasonFor} aside=${feedback} />`}
       <//>`;
   };
   return html`<${FeedbackCard} title="Recommended" hint="A rating or event given here is stored as this user's.">${draw}<//>`;

@@ -13,6 +13,7 @@ function page({ user, item, search }) {
 export const Explore = ({ parameters }) => html`
   <div class="pickers">
     <${UserPicker} user=${parameters.user} choose=${(user) => goTo("explore", { user })} />
-    <${SearchBox} label="Item, by title or id" verb="Search" value=${parameters.search} choose=${(search) => goTo("explore", { search })} />
+    <${SearchBox} label="Item, by title or id" verb="Search" value=${parameters.search}
+      choose=${(search) => goTo("explore", { search })} />
   </div>
   ${page(parameters)}`;

@@ -3,7 +3,7 @@
 import { download } from "../../core/api.js";
 import { Action, Row } from "../../parts/controls.js";
 import { capital, count } from "../../parts/format.js";
-import { Cancel, Progress, unfinished } from "../../parts/jobs.js";
+import { Cancel, Progress, inOwnWords, unfinished } from "../../parts/jobs.js";
 import { Table, html } from "../../parts/layout.js";
 import { Alert } from "../../parts/states.js";
 import { Clipped } from "./review.js";
@@ -31,7 +31,7 @@ function Counts({ result }) {
 
 export function Outcome({ job }) {
   if (unfinished(job)) return html`<div><${Progress} job=${job} /></div><${Row}><${Cancel} job=${job} /><//>`;
-  if (job.status !== "succeeded") return html`<${Alert}>${job.error ?? "The import was cancelled. Nothing was stored."}<//>`;
+  if (job.status !== "succeeded") return html`<${Alert}>${inOwnWords(job.error ?? "The import was cancelled. Nothing was stored.")}<//>`;
   const { event_names: names = [], reasons, rejects } = job.result;
   const events = names.map(({ name, rows, counts_as: meaning }) => [html`<${Clipped} value=${name} />`, count(rows), meaning]);
   const skipped = reasons.map(({ reason, rows, first }) => [capital(reason), count(rows), first.replace(/^the upload, /, "")]);

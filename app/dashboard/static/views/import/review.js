@@ -7,7 +7,11 @@ import { Hint, Table, html } from "../../parts/layout.js";
 
 // Each kind's name, the fields that need a column, and those that may have one.
 const KINDS = {
-  ratings: ["Ratings, events or orders", ["item"], ["user", "rating", "timestamp", "event", "order", "quantity", "value", "price", "attribution"]],
+  ratings: [
+    "Ratings, events or orders",
+    ["item"],
+    ["user", "rating", "timestamp", "event", "order", "quantity", "value", "price", "attribution"],
+  ],
   items: ["Items", ["item"], ["title", "description", "categories"]],
   users: ["Users", ["user"], []],
   trust: ["Trust between users", ["source", "target"], ["weight"]],
@@ -16,7 +20,10 @@ const KINDS = {
 const AUTOMATIC = ["", "Automatic"];
 // A list of choices, or an example of what to type.
 const SETTINGS = {
-  date_format: ["Dates", [AUTOMATIC, ["day-first", "Day first"], ["month-first", "Month first"], ["unix", "Unix"], ["excel", "Excel"]]],
+  date_format: [
+    "Dates",
+    [AUTOMATIC, ["day-first", "Day first"], ["month-first", "Month first"], ["unix", "Unix"], ["excel", "Excel"]],
+  ],
   decimal: ["Decimal mark", [AUTOMATIC, ["point", "Point"], ["comma", "Comma"]]],
   header: ["Header", [AUTOMATIC, ["true", "Yes"], ["false", "No"]]],
   grid: ["Layout", [["", "A row each"], ["true", "Users by items"]]],
@@ -39,7 +46,9 @@ function Option({ upload, name, label, choices }) {
   };
   return html`
     <${Field} label=${label}>
-      ${Array.isArray(choices) ? html`<${Select} choices=${choices} ...${attributes} />` : html`<${Input} placeholder=${choices} ...${attributes} />`}
+      ${Array.isArray(choices)
+        ? html`<${Select} choices=${choices} ...${attributes} />`
+        : html`<${Input} placeholder=${choices} ...${attributes} />`}
     <//>`;
 }
 
@@ -62,7 +71,8 @@ function Settings({ upload }) {
   const [isOpen, setOpen] = useState(false);
   const isAtFault = upload.preview?.option in SETTINGS;
   useEffect(() => setOpen((open) => open || isAtFault), [isAtFault]);
-  const option = ([name, [label, choices]]) => html`<${Option} key=${name} upload=${upload} name=${name} label=${label} choices=${choices} />`;
+  const option = ([name, [label, choices]]) => html`
+    <${Option} key=${name} upload=${upload} name=${name} label=${label} choices=${choices} />`;
   return html`
     <details open=${isOpen} onToggle=${(event) => setOpen(event.target.open)}>
       <summary>More options</summary>
@@ -87,11 +97,15 @@ function Reading({ columns, first_rows: rows, notes }) {
 
 export function Review({ upload }) {
   const { kind, preview } = upload;
-  const kinds = [...(kind === "auto" ? [["auto", "Not known yet"]] : []), ...Object.entries(KINDS).map(([name, [text]]) => [name, text])];
+  const kinds = [
+    ...(kind === "auto" ? [["auto", "Not known yet"]] : []),
+    ...Object.entries(KINDS).map(([name, [text]]) => [name, text]),
+  ];
   return html`
     <${Row}>
       <${Field} label="It holds">
-        <${Select} choices=${kinds} value=${kind} set=${(chosen) => upload.setKind(chosen)} aria-invalid=${preview?.option === "kind"} />
+        <${Select} choices=${kinds} value=${kind} set=${(chosen) => upload.setKind(chosen)}
+          aria-invalid=${preview?.option === "kind"} />
       <//>
     <//>
     ${kind !== "auto" && html`<div class="fields"><${ColumnOptions} upload=${upload} /></div>`}

@@ -5,7 +5,7 @@ import { usePolled } from "../../core/server.js";
 import { useStore } from "../../core/state.js";
 import { Button, Row } from "../../parts/controls.js";
 import { bytes, dotted, moment, plural } from "../../parts/format.js";
-import { Jobs } from "../../parts/jobs.js";
+import { Jobs, inOwnWords } from "../../parts/jobs.js";
 import { Badge, Card, html } from "../../parts/layout.js";
 import { Alert, Empty, Loaded, Notice } from "../../parts/states.js";
 import { Outcome } from "./outcome.js";
@@ -38,14 +38,17 @@ function DropZone() {
 function problemOf({ error, preview, stage }) {
   const message = error ?? (stage === "reviewing" && preview?.problem);
   if (!message) return null;
-  const own = message.replace(/^the upload: (.)/, (_, letter) => letter.toUpperCase());
-  return !error && preview.option ? own.replace(/ (Pass|Choose with|Name it with) \w+.*$/, " Settle it in the marked field below.") : own;
+  const own = inOwnWords(message);
+  if (error || !preview.option) return own;
+  return own.replace(/ (Pass|Choose with|Name it with) \w+.*$/, " Settle it in the marked field below.");
 }
 
 function Decision({ upload }) {
   const { rows, skipped } = upload.job.result;
   return html`
-    <${Notice}>Nothing has been stored yet, because ${plural(skipped, "row")} cannot be read. Mend the file, or import the rest.<//>
+    <${Notice}>
+      Nothing has been stored yet, because ${plural(skipped, "row")} cannot be read. Mend the file, or import the rest.
+    <//>
     <${Outcome} job=${upload.job} />
     <${Row}>
       <${Button} class="primary" onClick=${() => upload.storeGoodRows()}>Import the ${plural(rows - skipped, "good row")}<//>
@@ -57,11 +60,13 @@ const Sending = () => html`<div><progress aria-label="Progress" /><span class="m
 
 function UploadCard({ upload }) {
   const { file, stage, job, preview } = upload;
+  const mayStart = stage === "reviewing" || stage === "working";
   // The buttons stand above all that changes, so that none moves from under a finger.
   const aside = html`
     <${Row}>
       ${stage === "ended" && job?.status === "succeeded" && html`<${Badge} tone="better">Imported<//>`}
-      ${stage !== "ended" && html`<${Button} class="primary" aria-disabled=${stage !== "reviewing"} onClick=${() => upload.start()}>Import<//>`}
+      ${mayStart && html`
+        <${Button} class="primary" aria-disabled=${stage === "working"} onClick=${() => upload.start()}>Import<//>`}
       <${Button} aria-label="Close ${file.name}" onClick=${() => upload.dismiss()}>×<//>
     <//>`;
   const content = {
@@ -71,7 +76,9 @@ function UploadCard({ upload }) {
     ended: () => job && html`<${Outcome} job=${job} />`,
   };
   return html`
-    <${Card} title=${file.name} hint=${dotted(preview && bytes(file.size), preview?.reading.format, preview?.reading.encoding)} aside=${aside}>
+    <${Card} title=${file.name}
+      hint=${dotted(preview && bytes(file.size), preview?.reading.format, preview?.reading.encoding)}
+      aside=${aside}>
       <${Alert}>${problemOf(upload)}<//>
       ${content[stage]()}
     <//>`;

@@ -22,9 +22,12 @@ function Repeated({ noun, rows, set, blank, least = 0, children: draw }) {
   const line = (row, place) => html`
     <div class="rule">
       ${draw(row, (changes) => set(rows.with(place, { ...row, ...changes })))}
-      ${rows.length > least && html`<${Button} class="quiet" aria-label="Remove this ${noun}" onClick=${() => set(rows.toSpliced(place, 1))}>×<//>`}
+      ${rows.length > least && html`
+        <${Button} class="quiet" aria-label="Remove this ${noun}" onClick=${() => set(rows.toSpliced(place, 1))}>×<//>`}
     </div>`;
-  return html`${rows.map(line)}<div><${Button} class="quiet add" onClick=${() => set([...rows, blank])}>+ Add a ${noun}<//></div>`;
+  return html`
+    ${rows.map(line)}
+    <div><${Button} class="quiet add" onClick=${() => set([...rows, blank])}>+ Add a ${noun}<//></div>`;
 }
 
 function Conditions({ attributes, ...rows }) {
@@ -32,9 +35,12 @@ function Conditions({ attributes, ...rows }) {
     const edit = (changes) => change({ ...changes, value: undefined });
     const placeholder = operator === "in" || operator === "none" ? "a, b, c" : "Value";
     return html`
-      <${Input} aria-label="Attribute" placeholder="Attribute" list=${attributes} required value=${name} set=${(next) => change({ name: next })} />
-      <${Select} aria-label="Comparison" choices=${Object.entries(OPERATORS)} value=${operator} set=${(next) => edit({ operator: next })} />
-      <${Input} aria-label="Value" placeholder=${placeholder} type=${BOUNDS.includes(operator) ? "number" : "text"} step="any" required
+      <${Input} aria-label="Attribute" placeholder="Attribute" list=${attributes} required
+        value=${name} set=${(next) => change({ name: next })} />
+      <${Select} aria-label="Comparison" choices=${Object.entries(OPERATORS)}
+        value=${operator} set=${(next) => edit({ operator: next })} />
+      <${Input} aria-label="Value" placeholder=${placeholder}
+        type=${BOUNDS.includes(operator) ? "number" : "text"} step="any" required
         value=${text} set=${(next) => edit({ text: next })} />`;
   };
   return html`<${Repeated} noun="condition" blank=${CONDITION} ...${rows}>${draw}<//>`;
@@ -51,10 +57,13 @@ function Basics({ draft, change }) {
   return html`
     <div class="fields">
       <${Field} label="Length"><${Input} type="number" min="1" required value=${draft.n} set=${(n) => change({ n })} /><//>
-      <${Field} label="Categories"><${Input} placeholder="All, or: a, b" value=${draft.category} set=${(category) => change({ category })} /><//>
+      <${Field} label="Categories">
+        <${Input} placeholder="All, or: a, b" value=${draft.category} set=${(category) => change({ category })} />
+      <//>
       <${Field} label="Items"><${Select} choices=${SEEN} value=${seen} set=${setSeen} /><//>
       <${Field} label="Model">
-        <${Select} choices=${models} value=${draft.model ?? ""} set=${(model) => change({ model: model || null, weights: null })} />
+        <${Select} choices=${models} value=${draft.model ?? ""}
+          set=${(model) => change({ model: model || null, weights: null })} />
       <//>
     </div>`;
 }
@@ -68,13 +77,16 @@ export function RulesForm({ draft, set }) {
   const boost = ({ conditions, by }, edit) => html`
     <div class="boost">
       <${Conditions} attributes=${attributes} least=${1} rows=${conditions} set=${(rows) => edit({ conditions: rows })} />
-      <${Field} label="Add to the score"><${Input} type="number" step="any" required value=${by} set=${(text) => edit({ by: text })} /><//>
+      <${Field} label="Add to the score">
+        <${Input} type="number" step="any" required value=${by} set=${(text) => edit({ by: text })} />
+      <//>
     </div>`;
   const limit = ({ name, most }, edit) => html`
     <span>At most</span>
     <${Input} aria-label="Most items" type="number" min="1" required value=${most} set=${(text) => edit({ most: text })} />
     <span>per</span>
-    <${Input} aria-label="Limited attribute" placeholder="Attribute" list=${attributes} required value=${name} set=${(text) => edit({ name: text })} />`;
+    <${Input} aria-label="Limited attribute" placeholder="Attribute" list=${attributes} required
+      value=${name} set=${(text) => edit({ name: text })} />`;
   return html`
     <datalist id=${attributes}>${[...names].map((name) => html`<option value=${name} />`)}</datalist>
     <${Basics} draft=${draft} change=${change} />
@@ -82,7 +94,8 @@ export function RulesForm({ draft, set }) {
       <${Conditions} attributes=${attributes} rows=${draft.filter} set=${setter("filter")} />
     <//>
     <${Group} title="Boosts" hint="Lift the items that match: 0.2 is a nudge, and 2 is strong. A negative amount lowers them.">
-      <${Repeated} noun="boost" rows=${draft.boost} set=${setter("boost")} blank=${{ conditions: [CONDITION], by: "0.5" }}>${boost}<//>
+      <${Repeated} noun="boost" rows=${draft.boost} set=${setter("boost")}
+        blank=${{ conditions: [CONDITION], by: "0.5" }}>${boost}<//>
     <//>
     <${Group} title="Limits" hint="Keep one family or brand from filling the list.">
       <${Repeated} noun="limit" rows=${draft.limit_per} set=${setter("limit_per")} blank=${{ name: "", most: "1" }}>${limit}<//>
@@ -91,7 +104,8 @@ export function RulesForm({ draft, set }) {
       <${ItemsPicker} label="Pin" ids=${draft.pin} set=${setter("pin")} />
       <${ItemsPicker} label="Leave out" ids=${draft.exclude} set=${setter("exclude")} />
     <//>
-    <${Group} title="Variety" hint="Exploring gives places to items with next to no feedback. Diversity lifts items unlike those above them.">
+    <${Group} title="Variety"
+      hint="Exploring gives places to items with next to no feedback. Diversity lifts items unlike those above them.">
       <${Slider} label="Explore" value=${draft.explore} set=${setter("explore")} />
       <${Slider} label="Diversity" value=${draft.diversity} set=${setter("diversity")} />
     <//>`;
@@ -101,9 +115,13 @@ export function RulesForm({ draft, set }) {
 async function compareLists(user, base, draft) {
   const options = applied(base, draft);
   const filters = [options.filter, options.limit_per, ...(options.boost ?? []).map((boost) => boost.filter)];
-  const fields = [...new Set([...filters.flatMap((filter) => Object.keys(filter ?? {})), ...(options.category ? ["categories"] : [])])];
+  const named = filters.flatMap((filter) => Object.keys(filter ?? {}));
+  const fields = [...new Set(options.category ? [...named, "categories"] : named)];
   // Stored rules can name an item or an attribute that has gone since. Then there is nothing to compare with.
-  const [after, before] = await Promise.all([listFor(user, { ...options, fields, explain: true }), listFor(user, base).catch(() => null)]);
+  const [after, before] = await Promise.all([
+    listFor(user, { ...options, fields, explain: true }),
+    listFor(user, base).catch(() => null),
+  ]);
   return { after, before: before ?? after, fields };
 }
 

@@ -36,7 +36,10 @@ function Measured({ experiment: { arms, metric, verdict } }) {
     <div><h3>${title}</h3><${Hint}>Lines are 95% intervals, which hold however often you look.<//></div>
     <${Intervals} rows=${figures} format=${format} />
     ${differences.length > 0 && html`
-      <div><h3>Difference from ${controlOf(arms)}${unit}</h3><${Hint}>A difference is clear when its line does not touch the mark at 0.<//></div>
+      <div>
+        <h3>Difference from ${controlOf(arms)}${unit}</h3>
+        <${Hint}>A difference is clear when its line does not touch the mark at 0.<//>
+      </div>
       <${Intervals} rows=${differences} format=${difference} zero />`}`;
 }
 
@@ -57,21 +60,35 @@ function Arms({ arms }) {
 
 function Ending({ experiment: { name, scenario, arms, status, kept, verdict } }) {
   const stop = (keep) => async () => {
-    const detail = keep ? `Every user of ${scenario} gets the rules of ${keep}.` : `Every user of ${scenario} gets its own rules again.`;
+    const detail = keep
+      ? `Every user of ${scenario} gets the rules of ${keep}.`
+      : `Every user of ${scenario} gets its own rules again.`;
     const [question, verb] = keep ? [`Keep ${keep}?`, `Keep ${keep}`] : [`Stop ${name}?`, "Stop"];
-    if (await confirmed(question, `${detail} An experiment cannot be resumed.`, verb)) await send("POST", `experiments/${name}/stop`, { keep });
+    if (!(await confirmed(question, `${detail} An experiment cannot be resumed.`, verb))) return;
+    await send("POST", `experiments/${name}/stop`, { keep });
   };
   const isRunning = status === "running";
   // Once it has stopped, only a winner is still worth keeping.
-  const offered = Object.keys(arms).filter((arm) => Object.keys(arms[arm].options).length && (isRunning || (arm === verdict && !kept)));
+  const offered = Object.keys(arms).filter(
+    (arm) => Object.keys(arms[arm].options).length && (isRunning || (arm === verdict && !kept)),
+  );
   const keep = (arm) => html`
-    <${Action} key=${arm} class=${arm === verdict ? "primary" : ""} work=${stop(arm)}>${isRunning ? "Stop and keep" : "Keep"} ${arm}<//>`;
-  return (isRunning || offered.length > 0) && html`<${Row}>${offered.map(keep)}${isRunning && html`<${Action} work=${stop()}>Stop<//>`}<//>`;
+    <${Action} key=${arm} class=${arm === verdict ? "primary" : ""} work=${stop(arm)}>
+      ${isRunning ? "Stop and keep" : "Keep"} ${arm}
+    <//>`;
+  return (isRunning || offered.length > 0) && html`
+    <${Row}>${offered.map(keep)}${isRunning && html`<${Action} work=${stop()}>Stop<//>`}<//>`;
 }
 
 function Experiment({ experiment }) {
   const { name, scenario, goal, status, kept, started_at: started, stopped_at: stopped } = experiment;
-  const hint = dotted(`Scenario ${scenario}`, `goal ${goal}`, `started ${ago(started)}`, stopped && `stopped ${ago(stopped)}`, kept && `${kept} was kept`);
+  const hint = dotted(
+    `Scenario ${scenario}`,
+    `goal ${goal}`,
+    `started ${ago(started)}`,
+    stopped && `stopped ${ago(stopped)}`,
+    kept && `${kept} was kept`,
+  );
   return html`
     <${Card} title=${name} hint=${hint} aside=${html`<${Badge} tone=${status === "running" ? "accent" : ""}>${status}<//>`}>
       <p class="claim">${experiment.conclusion}</p>

@@ -17,7 +17,9 @@ const BLANK = { name: "", scenario: null, goal: "purchase", metric: "conversion"
 
 function ArmTabs({ arms, shown, change }) {
   const tab = (_, place) => html`
-    <${Button} class="chip" aria-pressed=${place === shown} onClick=${() => change({ shown: place })}>Arm ${ARM_NAMES[place]}<//>`;
+    <${Button} class="chip" aria-pressed=${place === shown} onClick=${() => change({ shown: place })}>
+      Arm ${ARM_NAMES[place]}
+    <//>`;
   const add = () => change({ arms: [...arms, null], shown: arms.length });
   const remove = () => change({ arms: arms.toSpliced(shown, 1), shown: 0 });
   return html`
@@ -50,10 +52,15 @@ function Planner({ scenarios, events, user }) {
           <div class="fields">
             <${NameField} label="Name" placeholder="such as margin" value=${name} set=${(text) => change({ name: text })} />
             <${Field} label="Scenario">
-              <${Select} choices=${names.map((each) => [each])} value=${scenario} set=${(chosen) => change({ scenario: chosen, arms: [null], shown: 0 })} />
+              <${Select} choices=${names.map((each) => [each])} value=${scenario}
+                set=${(chosen) => change({ scenario: chosen, arms: [null], shown: 0 })} />
             <//>
-            <${Field} label="Goal event"><${Input} required list="goals" value=${goal} set=${(text) => change({ goal: text })} /><//>
-            <${Field} label="Judge by"><${Select} choices=${METRICS} value=${metric} set=${(chosen) => change({ metric: chosen })} /><//>
+            <${Field} label="Goal event">
+              <${Input} required list="goals" value=${goal} set=${(text) => change({ goal: text })} />
+            <//>
+            <${Field} label="Judge by">
+              <${Select} choices=${METRICS} value=${metric} set=${(chosen) => change({ metric: chosen })} />
+            <//>
           </div>
           <datalist id="goals">${events.map((event) => html`<option value=${event} />`)}</datalist>
           <div><h3>What to try</h3><${Hint}>Change the rules that the arm should differ in.<//></div>
@@ -66,13 +73,15 @@ function Planner({ scenarios, events, user }) {
           <//>
         <//>
       <//>
-      <${RulesPreview} key=${scenario} user=${user} base=${base} draft=${draft} hint="Arm ${ARM_NAMES[shown]}. Arrows compare it with the control." />
+      <${RulesPreview} key=${scenario} user=${user} base=${base} draft=${draft}
+        hint="Arm ${ARM_NAMES[shown]}. Arrows compare it with the control." />
     <//>`;
 }
 
 export function NewExperiment({ user }) {
   const draw = ({ scenarios }, stats) => {
-    if (Object.keys(scenarios).length) return html`<${Planner} scenarios=${scenarios} events=${Object.keys(stats.events_by_name)} user=${user} />`;
+    const events = Object.keys(stats.events_by_name);
+    if (Object.keys(scenarios).length) return html`<${Planner} scenarios=${scenarios} events=${events} user=${user} />`;
     return html`
       <${Empty} title="No scenarios yet" hint="An experiment runs on a scenario, so that your pages need not change for it.">
         <a class="button primary" href=${linkTo("scenarios")}>Make a scenario</a>

@@ -46,7 +46,9 @@ function Figures({ days, results, total }) {
   const tiles = [
     ["Value", money(total.value), "Purchases less returns"],
     ["Lists served", count(total.lists)],
-    ...events.slice(0, EVENTS_SHOWN).map((name) => [`${capital(name)} events`, count(total.events[name]), perLists(total.events[name])]),
+    ...events
+      .slice(0, EVENTS_SHOWN)
+      .map((name) => [`${capital(name)} events`, count(total.events[name]), perLists(total.events[name])]),
   ];
   const period = { days, results };
   return html`
@@ -54,9 +56,12 @@ function Figures({ days, results, total }) {
     <${Tiles} entries=${tiles} />
     <${Grid}>
       ${events.length > 0 && html`
-        <${Daily} ...${period} title="Value" yLabel="Value" series=${[{ label: "Value", figure: (row) => row.value, colour: 2 }]} />
-        <${Daily} ...${period} title="Clicks and other events" yLabel="Events" series=${events.map((label) => ({ label, figure: eventsNamed(label) }))} />`}
-      <${Daily} ...${period} title="Lists served" yLabel="Lists" series=${[{ label: "Lists", figure: (row) => row.lists, colour: 1 }]} />
+        <${Daily} ...${period} title="Value" yLabel="Value"
+          series=${[{ label: "Value", figure: (row) => row.value, colour: 2 }]} />
+        <${Daily} ...${period} title="Clicks and other events" yLabel="Events"
+          series=${events.map((label) => ({ label, figure: eventsNamed(label) }))} />`}
+      <${Daily} ...${period} title="Lists served" yLabel="Lists"
+        series=${[{ label: "Lists", figure: (row) => row.lists, colour: 1 }]} />
       ${results.length > 0 && html`<${ByScenario} results=${results} events=${events} />`}
     <//>`;
 }
@@ -69,7 +74,9 @@ export function Results({ parameters: { scenario = "", days: asked } }) {
   const answer = usePolled(get, "results", { scenario, since: days[0], until: days.at(-1) });
   return html`
     <${Row}>
-      <${Field} label="Scenario"><${Select} choices=${scenarios} value=${scenario} set=${(name) => amend({ scenario: name })} /><//>
+      <${Field} label="Scenario">
+        <${Select} choices=${scenarios} value=${scenario} set=${(name) => amend({ scenario: name })} />
+      <//>
       <${Field} label="Period"><${Select} choices=${PERIODS} value=${period} set=${(length) => amend({ days: length })} /><//>
     <//>
     <${Loaded} answers=${[answer]}>${(reply) => html`<${Figures} days=${days} ...${reply} />`}<//>`;

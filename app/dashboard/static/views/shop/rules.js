@@ -63,7 +63,9 @@ function filterOf(rows) {
     const part = { in: "is", none: "ne" }[row.operator] ?? row.operator;
     const parts = conditions.get(row.name);
     if (parts && (part === "is" || "is" in parts || part in parts)) {
-      throw new Error(`These conditions on ${row.name} cannot be combined. For several values, use “is any of” or “is none of”.`);
+      throw new Error(
+        `These conditions on ${row.name} cannot be combined. For several values, use “is any of” or “is none of”.`,
+      );
     }
     conditions.set(row.name, { ...parts, [part]: valueOf(row) });
   }
@@ -108,7 +110,8 @@ export function applied(base, draft) {
   return Object.fromEntries(Object.entries({ ...base, ...changes }).filter(([name]) => !isReset(name)));
 }
 
-const inWords = (filter) => rowsOf(filter).map(({ name, operator, text }) => `${name} ${OPERATORS[operator]} ${text}`).join(" and ");
+const inWords = (filter) =>
+  rowsOf(filter).map(({ name, operator, text }) => `${name} ${OPERATORS[operator]} ${text}`).join(" and ");
 
 /** A phrase for each option. */
 export function describe(options) {
@@ -123,6 +126,7 @@ export function describe(options) {
   return Object.entries(options).map(([name, value]) => {
     const words = name.replace("_", " ");
     if (name !== "n" && isSame(value, DEFAULTS[name])) return `no ${words}`;
-    return phrases[name]?.(value) ?? `${words} ${value?.constructor === Object ? JSON.stringify(value) : [value].flat().join(", ")}`;
+    const plain = value?.constructor === Object ? JSON.stringify(value) : [value].flat().join(", ");
+    return phrases[name]?.(value) ?? `${words} ${plain}`;
   });
 }

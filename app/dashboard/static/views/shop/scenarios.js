@@ -40,12 +40,18 @@ function Editor({ name, stored, user, experiment }) {
   const status = name && html`<${Badge} tone=${edit ? "accent" : "better"}>${edit ? "not saved" : "saved"}<//>`;
   return html`
     <${Grid}>
-      <${Card} title=${name ? `Rules of ${name}` : "A new scenario"} hint="Your shop asks for it with scenario=${current.name || "NAME"}." aside=${status}>
+      <${Card} title=${name ? `Rules of ${name}` : "A new scenario"}
+        hint="Your shop asks for it with scenario=${current.name || "NAME"}." aside=${status}>
         <${Form} class="stack" submit=${() => run(save)}>
-          <${Notice}>${experiment && `The experiment ${experiment.name} is running here. What you save changes all of its arms.`}<//>
-          ${!name && html`<${NameField} label="Name" placeholder="such as home" value=${current.name} set=${(text) => setEdit({ ...current, name: text })} />`}
+          <${Notice}>
+            ${experiment && `The experiment ${experiment.name} is running here. What you save changes all of its arms.`}
+          <//>
+          ${!name && html`
+            <${NameField} label="Name" placeholder="such as home"
+              value=${current.name} set=${(text) => setEdit({ ...current, name: text })} />`}
           <${RulesForm} draft=${draft} set=${(next) => setEdit({ ...current, draft: next })} />
-          <${Notice}>${name && !isSame(base, stored) && "This scenario has been changed elsewhere since you began. Saving replaces that change."}<//>
+          <${Notice}>${name && !isSame(base, stored) &&
+            "This scenario has been changed elsewhere since you began. Saving replaces that change."}<//>
           <${Row}>
             <button class="primary" aria-disabled=${busy}>Save</button>
             ${edit && html`<${Button} onClick=${() => setEdit(null)}>Discard changes<//>`}
@@ -54,7 +60,8 @@ function Editor({ name, stored, user, experiment }) {
           <//>
         <//>
       <//>
-      <${RulesPreview} user=${user} base=${stored ?? {}} draft=${draft} hint="Arrows compare it with the list under the saved rules." />
+      <${RulesPreview} user=${user} base=${stored ?? {}} draft=${draft}
+        hint="Arrows compare it with the list under the saved rules." />
     <//>`;
 }
 
@@ -69,7 +76,10 @@ export function Scenarios({ parameters }) {
     const tab = (text, target, isCurrent) => html`
       <a key=${text} class="chip" href=${linkTo("scenarios", { ...target, user })} aria-current=${isCurrent}>${text}</a>`;
     return html`
-      <div class="chips">${names.map((each) => tab(each, { name: each }, each === name))}${tab("+ New scenario", { new: 1 }, !name)}</div>
+      <div class="chips">
+        ${names.map((each) => tab(each, { name: each }, each === name))}
+        ${tab("+ New scenario", { new: 1 }, !name)}
+      </div>
       <${Notice}>${parameters.name && !name && `There is no scenario ${parameters.name}.`}<//>
       <${Editor} key=${name ?? ""} name=${name} stored=${name && scenarios[name]} user=${user} experiment=${experiment} />`;
   };
