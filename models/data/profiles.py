@@ -76,7 +76,11 @@ class Profiles(NamedTuple):
     def span(self, start: int, stop: int) -> "Profiles":
         """A view of consecutive users."""
         indptr = self.indptr[start : stop + 1]
-        return self._select(indptr - indptr[0], slice(indptr[0], indptr[-1]), slice(start, stop))
+        entries = slice(indptr.item(0), indptr.item(-1))
+        return self._select(indptr - entries.start, entries, slice(start, stop))
+
+    def copy(self) -> "Profiles":
+        return self._make([frozen(array.copy()) for array in self])
 
     def where(self, keep: Bools) -> "Profiles":
         """The same users with only these entries."""

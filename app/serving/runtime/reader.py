@@ -9,6 +9,7 @@ import numpy as np
 from app.db.core.database import Database
 from app.db.core.quick import QuickReadFailed, open_quick_reader
 from app.db.reads.serving import StateRevision, UserRevision, select_revisions
+from app.errors import Unavailable
 from app.serving.state.histories import aggregated, remember, select_stored
 from app.serving.state.serving_state import ServingState
 from models.pipeline.query import Users
@@ -48,6 +49,9 @@ class Gatherer(Generic[Question, Answer]):
                     if not reply.done():
                         reply.set_result(answer)
             except Exception as error:
+                if isinstance(error, Unavailable):  # those in the queue would each wait as long again
+                    replies += tuple(reply for _, reply in self._waiting)
+                    self._waiting.clear()
                 for reply in replies:
                     if not reply.done():
                         reply.set_exception(error)
@@ -89,6 +93,7 @@ class Reader:
             users = aggregated(live, interactions, keys)
             for place, key in enumerate(keys):
                 # A copy, since a view in the cache would keep the whole batch in memory.
-                own = users.whole.take(np.array([place])) if len(keys) > 1 else users.whole
-                found[live, key] = Users.of(own, live.catalogue.n_trained)
+                own = users.whole.span(place, place + 1).copy() if len(keys) > 1 else users.whole
+                is_trained = users.scored is users.whole
+                found[live, key] = Users(own, own) if is_trained else Users.of(own, live.catalogue.n_trained)
         return [remember(live, user, found[live, user.key]) for live, user in asked]
