@@ -26,7 +26,7 @@ from app.serving.predictions import Predictor
 from app.serving.replies import Labels, Prediction, Preview, Recommendations, SimilarItems, SimilarUsers
 from app.serving.runtime.recommender import Recommender
 from app.serving.scenarios import ListKind, Origin, by_origin, origin_of, resolved, resolved_query
-from app.serving.state.histories import histories_of
+from app.serving.state.histories import histories_of, joined
 from app.serving.state.serving_state import ServingState
 from models.pipeline.query import Users
 
@@ -41,13 +41,14 @@ _ONLY_USER = np.zeros(1, np.int32)
 
 
 async def recommend(recommender: Recommender, user: str | None, request: ListOptions) -> Recommendations:
-    live, history = await recommender.look_up(user)
+    live, history = await recommender.look_up_for_batch(user)
     origin = origin_of(live, request, user)
     options = resolved_query(live, request, origin)
-    if _is_light(live, options):
-        reply = await recommender.batcher.join(live, options, user, history)
+    if _is_plain(options):
+        reply = await recommender.batcher.join(live, options, user, history, _is_quick(live, options))
     else:
-        reply = await recommender.in_thread(lambda: Lister.personal(live, options).answer([user], history)[0])
+        users = joined(live, [history])
+        reply = await recommender.in_thread(lambda: Lister.personal(live, options).answer([user], users)[0])
     return recommender.counter.served(reply, origin, user)
 
 
@@ -151,14 +152,14 @@ async def _answer(
     """One list, under its scenario's options. `named` counts the items that the request brings."""
     origin = origin_of(live, request, request.user)
     options = resolved(live, request, origin, kind)
-    is_light = named <= _LIGHT_ENTRIES and _is_light(live, options)
+    is_light = named <= _LIGHT_ENTRIES and _is_plain(options) and _is_quick(live, options)
     reply = work(options) if is_light else await recommender.in_thread(partial(work, options))
     return recommender.counter.served(reply, origin, request.user)
 
 
-def _is_light(live: ServingState, options: Selection) -> bool:
-    """Whether a list may hold the event loop."""
-    return _is_plain(options) and all(map(live.is_quick, options.weights or [options.model]))
+def _is_quick(live: ServingState, options: Selection) -> bool:
+    """Whether a plain list may hold the event loop."""
+    return all(map(live.is_quick, options.weights)) if options.weights else live.is_quick(options.model)
 
 
 def _is_short(options: Selection) -> bool:

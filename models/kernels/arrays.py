@@ -17,20 +17,20 @@ A = TypeVar("A", bound=NDArray[Any])
 
 def frozen(array: A) -> A:
     """Make an array read-only, as a memory-mapped one is, so that numba compiles one kernel for both."""
-    array.setflags(write=False)
+    array.setflags(False)  # `write`, which takes twice as long when it is named
     return array
 
 
 def offsets(counts: Ints) -> Ints:
     """The `indptr` of rows with these lengths."""
     indptr = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=indptr[1:])
+    np.add.accumulate(counts, dtype=np.int64, out=indptr[1:])
     return indptr
 
 
 def owners(indptr: Ints) -> Ints:
     """The row of each entry."""
-    return np.repeat(np.arange(len(indptr) - 1, dtype=np.int32), np.diff(indptr))
+    return np.arange(len(indptr) - 1, dtype=np.int32).repeat(indptr[1:] - indptr[:-1])
 
 
 def gather(indptr: Ints, rows: Ints) -> tuple[Ints, Ints]:
@@ -38,7 +38,7 @@ def gather(indptr: Ints, rows: Ints) -> tuple[Ints, Ints]:
     starts = indptr[rows]
     counts = indptr[rows + 1] - starts
     chosen = offsets(counts)
-    return chosen, np.arange(chosen[-1]) + np.repeat(starts - chosen[:-1], counts)
+    return chosen, np.arange(chosen[-1]) + (starts - chosen[:-1]).repeat(counts)
 
 
 class Sparse(NamedTuple):

@@ -85,7 +85,7 @@ class NewItems:
         matches = self.damped(self.matches(users))
         had = users.indptr, users.items
         lines, crowded = _follow_lines(scores, matches, *had, self.compared, self.is_new, self.is_known)
-        for user in np.flatnonzero(crowded).tolist():
+        for user in crowded.nonzero()[0].tolist():
             own, row = users.span(user, user + 1), slice(user, user + 1)
             [best_new] = top_items(matches[row], _SPACED, own, self.is_new)
             [best_known] = top_items(scores[row], _GAP * _SPACED, own, self.is_known)
@@ -95,7 +95,8 @@ class NewItems:
 
 @kernel
 def _damp(matches: Floats, compared: Floats) -> None:
-    for row in matches:
+    for user in range(len(matches)):  # rows that are iterated over lose their layout, and are not vectorised
+        row = matches[user]
         count = total = squares = 0.0
         for column in range(len(row)):
             match = np.float64(compared[column] * row[column])

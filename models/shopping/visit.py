@@ -45,14 +45,7 @@ class Visit(Model[Sparse]):
 
     def score(self, users: Sparse, items: Ints | None = None) -> Floats:
         scores = weighted_sums(users, self.weights, len(self.weights.indptr) - 1)
-        for user in np.unique(np.searchsorted(users.indptr, np.flatnonzero(users.values), "right") - 1):
-            row, count = (
-                scores[user],
-                np.count_nonzero(users.values[users.indptr[user] : users.indptr[user + 1]]),
-            )
-            row.clip(0, out=row)
-            if nearest := np.partition(row, -min(_NEAREST, len(row)))[-_NEAREST:].mean():
-                row *= _FULL_SCORE * count / (count + _HALF_AT) * 2 / (row + nearest)
+        _scale(scores, users.indptr, users.values)
         return scores if items is None else scores[:, items]
 
 
@@ -100,3 +93,29 @@ def _browsed(
                 weights[entry] = weight
                 weight *= 0.5 ** (1 / _HALF_LIFE)
     return weights
+
+
+@kernel
+def _scale(scores: Floats, indptr: Ints, weights: Floats) -> None:
+    """Scale each row by the mean of its few highest scores, and by the length of the visit."""
+    highest = np.empty(min(_NEAREST, scores.shape[1]), np.float32)  # in ascending order
+    for user in range(len(scores)):
+        row, count = scores[user], 0
+        for entry in range(indptr[user], indptr[user + 1]):
+            count += weights[entry] != 0
+        if count == 0:
+            continue
+        highest[:] = 0
+        for item in range(len(row)):
+            if row[item] > highest[0]:
+                place = 1
+                while place < len(highest) and highest[place] < row[item]:
+                    highest[place - 1] = highest[place]
+                    place += 1
+                highest[place - 1] = row[item]
+        nearest = np.float32(0)
+        for score in highest:
+            nearest += score / np.float32(len(highest))
+        full = np.float32(2 * _FULL_SCORE * count / (count + _HALF_AT))
+        for item in range(len(row)):
+            row[item] = full * row[item] / (row[item] + nearest) if row[item] > 0 else np.float32(0)

@@ -24,22 +24,26 @@ class Protocol(HttpToolsProtocol):
     _head_bytes = _body_bytes = _drains = 0
     _progress: object = None
     _progress_at = 0.0
+    _idle_since: float | None = None  # while no byte of a next request has come
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(cast(asyncio.Transport, JoiningTransport(transport)))
-        # uvicorn starts this timer only after a first reply.
-        self.timeout_keep_alive_task = self.loop.call_later(
-            self.timeout_keep_alive, self.timeout_keep_alive_handler
-        )
+        self._idle_since = self.loop.time()
         self._next_check = self.loop.call_later(_CHECK_SECONDS, self._check_progress)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._next_check.cancel()
-        self._unset_keepalive_if_required()
         super().connection_lost(exc)
 
+    def on_response_complete(self) -> None:
+        """uvicorn would start a timer after every reply, and cancel it at the next request."""
+        if self.pipeline or self.transport.is_closing():
+            return super().on_response_complete()
+        self._idle_since = self.loop.time()
+        return self.flow.resume_reading()
+
     def data_received(self, data: bytes) -> None:
-        self._unset_keepalive_if_required()
+        self._idle_since = None
         size = len(data)
         while data:
             try:
@@ -83,6 +87,8 @@ class Protocol(HttpToolsProtocol):
     def _check_progress(self) -> None:
         """One timer for each connection, since one for each request would slow them all."""
         self._next_check = self.loop.call_later(_CHECK_SECONDS, self._check_progress)
+        if self._idle_since is not None and self.loop.time() - self._idle_since >= self.timeout_keep_alive:
+            self.transport.close()
         progress: object = None
         if unsent := self.transport.get_write_buffer_size():
             progress = unsent, self._drains
@@ -103,7 +109,7 @@ class Protocol(HttpToolsProtocol):
         """Whether one has been begun and not finished, and it is the client's turn."""
         cycle = self.cycle
         if cycle is None or cycle.response_complete:
-            return self.timeout_keep_alive_task is None
+            return self._idle_since is None
         return cycle.more_body and not (
             self.flow.read_paused or self.pipeline or cycle.waiting_for_100_continue
         )

@@ -20,7 +20,7 @@ from app.serving.runtime.batcher import MicroBatcher
 from app.serving.runtime.list_counter import ListCounter
 from app.serving.runtime.reader import Reader
 from app.serving.runtime.warm_up import warm_up, warm_up_basics
-from app.serving.state.histories import history_of, known_history
+from app.serving.state.histories import History, history_of, joined, known_history
 from app.serving.state.serving_state import ServingState
 from app.serving.state.watcher import StateWatcher
 from models.pipeline.query import Users
@@ -44,12 +44,12 @@ class Recommender:
 
     def __init__(self, service: Service) -> None:
         self.ready = False
-        self.batcher = MicroBatcher()
         self.counter = ListCounter(service.database)
         self._database = service.database
         self._watcher = StateWatcher(service, warm_up)
         self._reader = Reader(service.database)
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="serving")
+        self.batcher = MicroBatcher(self._threads)
         self._closing = threading.Event()
         self._poller = threading.Thread(target=self._poll, name="watcher")
         self._counting = threading.Thread(target=self._store_counts, name="counter")
@@ -83,12 +83,17 @@ class Recommender:
 
     async def look_up(self, user: str | None) -> tuple[ServingState, Users]:
         """What is live now, and the user's history. Both hold every write that has been acknowledged."""
+        live, history = await self.look_up_for_batch(user)
+        return live, joined(live, [history])
+
+    async def look_up_for_batch(self, user: str | None) -> tuple[ServingState, History]:
         try:
             state_revision, user_revision = await self._reader.revisions(user)
             live = self._watcher.live
             if live is None or live.state_revision != state_revision:
                 live = await self.in_thread(partial(self._watcher.at, state_revision))
-            return live, known_history(live, user_revision) or await self._reader.history(live, user_revision)
+            known = known_history(live, user_revision)
+            return live, await self._reader.history(live, user_revision) if known is None else known
         except QuickReadFailed:
             return await self.run_with_sql(lambda live, *given: (live, history_of(live, *given)), user)
 

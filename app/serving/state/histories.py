@@ -19,32 +19,50 @@ from models.data.spec import FeedbackSpec
 from models.kernels.arrays import Ints, frozen
 from models.pipeline.query import NOBODY, Users
 
+# One user's. A number is their row in the version, since a batch takes all its rows out at once.
+History = Users | int
+
 # With no model, a history only says what to leave out.
 _PLAIN_SPEC = FeedbackSpec("implicit", 0.0, 1.0, 1.0, 1.0)
 
 
 def history_of(live: ServingState, connection: Connection, user_revision: UserRevision) -> Users:
     """One user's, without the bookkeeping of a batch."""
-    known = known_history(live, user_revision)
-    return known or remember(live, user_revision, _read(live, connection, [user_revision.key]))
+    if (known := known_history(live, user_revision)) is not None:
+        return joined(live, [known])
+    return remember(live, user_revision, _read(live, connection, [user_revision.key]))
 
 
-def known_history(live: ServingState, user_revision: UserRevision) -> Users | None:
+def known_history(live: ServingState, user_revision: UserRevision) -> History | None:
     """None if it has to be read from SQL."""
     if not user_revision.revision:
         return NOBODY
     if (loaded := live.loaded) is None:
         return None
-    version = loaded.version
-    row = int(version.user_keys.searchsorted(user_revision.key))
-    if (
-        row < len(version.user_keys)
-        and (version.user_keys.item(row), version.user_revisions.item(row)) == user_revision
-    ):
-        trained = version.profiles.span(row, row + 1)
-        return Users(trained, trained)
+    keys, revisions = loaded.version.user_keys, loaded.version.user_revisions
+    row = int(keys.searchsorted(user_revision.key))
+    if row < len(keys) and (keys.item(row), revisions.item(row)) == user_revision:
+        return row
     with loaded.histories_lock:
         return loaded.histories.get(user_revision)
+
+
+def joined(live: ServingState, histories: Sequence[History]) -> Users:
+    """As one batch, in order."""
+    first = histories[0]
+    if len(histories) == 1 and isinstance(first, Users):
+        return first
+    if all(isinstance(each, int) for each in histories):
+        trained = _trained(live, histories)
+        return Users(trained, trained)
+    wholes = [each.whole if isinstance(each, Users) else _trained(live, [each]) for each in histories]
+    return Users.of(Profiles.concatenate(wholes), live.catalogue.n_trained)
+
+
+def _trained(live: ServingState, rows: Sequence[Any]) -> Profiles:
+    assert live.loaded is not None
+    profiles = live.loaded.version.profiles
+    return profiles.take(np.array(rows)) if len(rows) > 1 else profiles.span(rows[0], rows[0] + 1)
 
 
 def remember(live: ServingState, user_revision: UserRevision, history: Users) -> Users:

@@ -59,3 +59,12 @@ def test_a_visit_ends_with_a_pause_or_with_age():
 
 def test_it_shares_the_fit_of_ease():
     assert hybrid().members["visit"].weights is hybrid().members["ease"].weights
+
+
+def test_scores_are_scaled_by_the_ten_nearest_and_the_length_of_the_visit():
+    visit = hybrid().members["visit"]
+    for viewed in (VIEWED[:1], VIEWED):
+        encoded = visit.encode(regular(viewed, NOW))
+        sums = hybrid().members["ease"].score(encoded)[0].clip(0)
+        expected = 56 * len(viewed) / (len(viewed) + 3) * sums / (sums + np.sort(sums)[-10:].mean())
+        np.testing.assert_allclose(visit.score(encoded)[0], expected, rtol=1e-5)

@@ -115,6 +115,13 @@ def test_a_slow_body_and_an_idle_connection_are_left_alone(client, impatient):
         assert first.extensions["network_stream"] is second.extensions["network_stream"]
 
 
+@pytest.mark.parametrize("before", [b"", b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n"], ids=range(2))
+def test_an_idle_connection_is_closed_in_the_end(sqlite_settings, impatient, monkeypatch, before):
+    monkeypatch.setattr("app.cli.server._KEEP_ALIVE_SECONDS", 1)
+    for client in serving(sqlite_settings):
+        assert until_closed(sent(client, before)).count(b"HTTP/1.1") == bool(before)
+
+
 def test_exports_that_nobody_reads_hold_no_connection_or_snapshot(exporting, settings):
     links = [sent(exporting, b"GET /export/items HTTP/1.1\r\nHost: localhost\r\n\r\n") for _ in range(16)]
     try:

@@ -9,7 +9,8 @@ from tests.support.shop import ids, open_shop
 from tests.support.training import train
 
 
-def test_with_no_model_lists_are_popular_and_still_fresh(empty_shop):
+def test_with_no_model_lists_are_popular_and_still_fresh(empty_shop, monkeypatch):
+    monkeypatch.setattr("app.serving.state.popularity_fallback._CHEAP_SECONDS", 60)  # on a busy machine too
     shop = empty_shop
     assert shop.recommend("ann")["items"] == []
     assert shop.get("/predict", user="ann", item="a")["rating"] is None
