@@ -94,9 +94,14 @@ def coverage(lists: Ints, n_items: int) -> float:
     return len(np.unique(lists[lists >= 0])) / max(n_items, 1)
 
 
-def spread(lists: Ints) -> float:
-    """The share of the lists that hold the commonest item."""
-    return float(np.bincount(lists[lists >= 0]).max(initial=0)) / max(len(lists), 1)
+class Spread(NamedTuple):
+    share: float  # of the lists that hold the commonest item
+    item: int
+
+
+def spread(lists: Ints) -> Spread:
+    counts = np.bincount(lists[lists >= 0], minlength=1)
+    return Spread(float(counts.max()) / max(len(lists), 1), int(counts.argmax()))
 
 
 def novelty(lists: Ints, item_counts: Ints, n_users: int) -> Floats:

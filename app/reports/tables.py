@@ -60,9 +60,14 @@ def title(report: Report) -> str:
 def introduction(report: Report) -> str:
     data, protocol = report.data, report.protocol
     folds = f" in each of {protocol.folds} folds" if protocol.folds > 1 else ""
+    sources = {
+        f"{protocol.train:,} pairs of {data.users:,} users and {data.items:,} items": data.users,
+        f"{data.guest_orders:,} guests' orders": data.guest_orders,
+    }
+    fitted = " and on ".join(source for source, count in sources.items() if count) or "no rows"
     return (
-        f"Fitted on {protocol.train:,} pairs of {data.users:,} users and {data.items:,} items{folds}, with "
-        f"{data.feedback} feedback and seed {protocol.seed}. Accuracy is measured on test rows, which "
+        f"Fitted on {fitted}{folds}, with {data.feedback} feedback and seed {protocol.seed}. "
+        f"Accuracy is measured on test rows, which "
         f"played no part in training. Intervals ({protocol.confidence:.0%}) come from resampling users."
     )
 

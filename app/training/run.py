@@ -76,7 +76,7 @@ def run_training(service: Service, job: Job, progress: Progress) -> dict[str, An
     )
     related = Related.fit(data, hybrid, content, run)
     spreads = measure_spreads(hybrid, related, content, ~snapshot.items.hidden)
-    report = with_lists(choices.report, choices.lists, spreads)
+    report = with_lists(choices.report, choices.lists, spreads, partial(_item_id, snapshot.items))
 
     progress(0.95, "saving")
     version = Version(
@@ -105,7 +105,7 @@ def run_training(service: Service, job: Job, progress: Progress) -> dict[str, An
         changed_rows=state.changed_rows,
         last_user_key=int(snapshot.user_keys[-1]),
         summary={
-            "rows": observations.interactions.size,
+            "rows": observations.interactions.size + observations.guests.size,
             "users": int(np.count_nonzero(snapshot.user_keys)),
             "items": observations.n_items,
             "members": list(hybrid.members),

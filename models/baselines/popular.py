@@ -54,11 +54,14 @@ class TrendingConfig(Config):
     """The age at which a hit counts half."""
 
     def fit(self, data: Dataset, run: Run) -> SharedScores:
-        if not data.dated:
+        # Where guests buy the most, their orders say whether there are times, and how far back they go.
+        guests = Dataset(data.guest_profiles, data.n_items, data.spec)
+        most = max(data, guests, key=lambda each: len(each.profiles.items))
+        if not most.dated:
             return SharedScores(self, PopularConfig().fit(data, run).scores)
         items, times = _hits(data)
-        dated = data.profiles.times[~np.isnan(data.profiles.times)]
-        oldest = max(data.span.start, float(np.quantile(_sample(dated), 0.01)))
+        dated = most.profiles.times[~np.isnan(most.profiles.times)]
+        oldest = max(most.span.start, float(np.quantile(_sample(dated), 0.01)))
         half_life = self.half_life_days or max(0.02 * (data.spec.present - oldest), 1.0) / _DAY
         ages = np.maximum(data.spec.present - np.nan_to_num(times, nan=oldest), 0)
         longest_gap = max(_LONGEST_GAP * half_life * _DAY, 0.01 * (data.spec.present - oldest))

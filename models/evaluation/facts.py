@@ -27,6 +27,7 @@ def data_facts(data: Dataset) -> Facts:
         users=len(per_user),
         items=len(per_item),
         pairs=pairs,
+        guest_orders=np.count_nonzero(np.diff(data.guest_profiles.indptr)),
         ratings=len(ratings),
         hits=np.count_nonzero(data.profiles.hits),
         density=pairs / max(len(per_user) * len(per_item), 1),

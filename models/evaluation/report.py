@@ -1,6 +1,6 @@
 """Putting a report together from one measurement, or one for each fold."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from statistics import fmean
 
 import numpy as np
@@ -19,7 +19,7 @@ from models.evaluation.schema import (
     WeightPoint,
 )
 from models.evaluation.summary import CONFIDENCE, FEWEST_USERS, Summary, summarise
-from models.metrics import YARDSTICKS
+from models.metrics import YARDSTICKS, Spread
 from models.training.fits import FirstFit
 
 _SUBJECTS: dict[Task, str] = {"rating": "Predicted ratings", "ranking": "Lists"}
@@ -147,18 +147,22 @@ def _notes(task: Task, summary: Summary, first: Measurement) -> Iterator[str]:
 
 
 def with_lists(
-    report: Report, lists: Mapping[ListName, ListFigures], spreads: Mapping[ListName, float]
+    report: Report,
+    lists: Mapping[ListName, ListFigures],
+    spreads: Mapping[ListName, Spread],
+    item_id: Callable[[int], str],
 ) -> Report:
     """Add a shop's other lists, and a note on each that is unfit or loses to a simple rule."""
     lists, notes = dict(lists), list(report.notes)
     # Even lists that are dealt out evenly repeat items when the catalogue is small.
     limit = max(_WIDEST_SPREAD, 4 * report.protocol.k / max(report.data.items, 1))
-    for name, spread in spreads.items():
+    for name, (spread, item) in spreads.items():
         lists[name] = lists.get(name, ListFigures()).model_copy(update={"spread": spread})
         if spread > limit:
             notes.append(
-                f"One item is in {spread:.0%} of the bestsellers' lists of {_CALLED[name]}, so product "
-                "pages will look alike. If it is no real product, such as postage, hide it."
+                f"The item {item_id(item)!r} is in {spread:.0%} of the bestsellers' lists of "
+                f"{_CALLED[name]}, so product pages will look alike. If it is no real product, such as "
+                "postage, hide it."
             )
     for name, figures in lists.items():
         own, best = next(iter(figures.ndcg), ""), max(figures.ndcg, key=figures.ndcg.__getitem__, default="")

@@ -55,6 +55,8 @@ class Facts(Part):
     users: int
     items: int
     pairs: int
+    guest_orders: int = 0
+    """These are not among the users and the pairs."""
     ratings: int
     hits: int
     density: float

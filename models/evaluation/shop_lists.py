@@ -8,8 +8,10 @@ import numpy as np
 
 from models import metrics
 from models.base import Run
+from models.baselines.popular import TrendingConfig
 from models.content.vectors import Content
 from models.data.aggregate import aggregate
+from models.data.dataset import Dataset
 from models.data.interactions import Interactions
 from models.data.profiles import Profiles
 from models.evaluation.schema import HYBRID, ListFigures, ListName
@@ -21,9 +23,10 @@ from models.pipeline.scorers import FixedScores, PlainSum, RankingBlend, Scorer
 from models.pipeline.similarity import alternatives
 from models.pipeline.stages import Pipeline
 from models.pipeline.together import CartBlend
-from models.related.baskets import Baskets, chosen_lines, is_choice
-from models.related.fitted import CONTENT, TOGETHER, Related
+from models.related.baskets import Baskets, is_choice
+from models.related.fitted import CONTENT, TOGETHER, Related, baskets_of
 from models.training.fits import FirstFit
+from models.training.splits import SHARE
 
 RECENT_BESTSELLERS, OWN_MOST_BOUGHT = "recent bestsellers", "own most bought"
 # Each list scores every item, so a large catalogue gets fewer.
@@ -41,14 +44,15 @@ def measure_shop_lists(trial: FirstFit, content: Content, run: Run) -> dict[List
     # A rating of something bought is no order, and no repeat.
     if train.spec.implicit_values == "ratings" or train.spec.feedback != "implicit":
         rows = rows.take(np.isnan(rows.values))
-    if not rows.size:
-        return {}
-    return _together(trial, rows, content, run) | _repeats(trial, rows, run)
+    together = _together(trial, train, rows, content, run)
+    if not together and train.guests.size:
+        together = _together(trial, *_without_latest_guests(train), content, run)
+    return together | _repeats(trial, rows, run)
 
 
 def measure_spreads(
     hybrid: Hybrid, related: Related, content: Content, listed: Bools
-) -> dict[ListName, float]:
+) -> dict[ListName, metrics.Spread]:
     """Of the lists on the bestsellers' pages, without hidden items. A spread needs no held-out rows."""
     counts, shown = related.counts * listed, [Restriction("hidden", "", listed)]
     items = np.argsort(-counts, kind="stable")[: min(_affordable(hybrid), np.count_nonzero(counts))].tolist()
@@ -65,13 +69,25 @@ def measure_spreads(
     }
 
 
-def _together(trial: FirstFit, rows: Interactions, content: Content, run: Run) -> dict[ListName, ListFigures]:
+def _without_latest_guests(train: Dataset) -> tuple[Dataset, Interactions]:
+    """Hold out the last guests' orders, for a shop whose customers have too few. Ties go by their numbers."""
+    guests = train.guests
+    ends = np.full(guests.users.max() + 1, -np.inf)
+    np.fmax.at(ends, guests.users, guests.times)
+    by_time = np.argsort(ends, kind="stable")
+    late = np.isin(guests.users, by_time[int(len(by_time) * (1 - SHARE)) :])
+    return replace(train, guests=guests.take(~late)), guests.take(late & is_choice(guests, train.spec))
+
+
+def _together(
+    trial: FirstFit, train: Dataset, rows: Interactions, content: Content, run: Run
+) -> dict[ListName, ListFigures]:
     """Ask about one item of each test order. The hits are its other items."""
-    train, hybrid = trial.split.train, trial.hybrid
+    hybrid = trial.hybrid
     sizes = np.diff((orders := Baskets.of(rows)).indptr)
     if np.count_nonzero(orders.ordered & (sizes > 1)) < _FEWEST_CASES:
         return {}
-    related = Related.for_carts(Baskets.of(chosen_lines(train)), train, run)
+    related = Related.for_carts(baskets_of(train), train, content, run)
     best = set(np.argsort(-related.counts)[: min(_BESTSELLERS, train.n_items // 20)].tolist())
     asked, hits, most = [], [], _affordable(hybrid)
     for order in np.random.default_rng(trial.split.seed).permutation(np.flatnonzero(orders.ordered)).tolist():
@@ -84,7 +100,7 @@ def _together(trial: FirstFit, rows: Interactions, content: Content, run: Run) -
             break
     if len(asked) < _FEWEST_CASES:
         return {}
-    recent = FixedScores.of(hybrid, "trending")
+    recent = FixedScores("trending", TrendingConfig().fit(train, run).scores)
     lists = {
         TOGETHER: _cart_lists(hybrid, related, content, asked),
         RECENT_BESTSELLERS: np.array([_rank(None, recent, _cart(item))[0] for item in asked]),
@@ -95,6 +111,8 @@ def _together(trial: FirstFit, rows: Interactions, content: Content, run: Run) -
 def _repeats(trial: FirstFit, rows: Interactions, run: Run) -> dict[ListName, ListFigures]:
     """The lists that may hold what a user has had. The hits are their test purchases."""
     train, hybrid = trial.split.train, trial.hybrid
+    if not rows.size:
+        return {}
     known = np.unique(rows.users[np.diff(train.profiles.indptr)[rows.users] > 0])
     users = np.sort(np.random.default_rng(trial.split.seed).permutation(known)[: _affordable(hybrid)])
     past = train.profiles.take(users)
@@ -130,7 +148,7 @@ def _repeats(trial: FirstFit, rows: Interactions, run: Run) -> dict[ListName, Li
     }
     return {
         name: figures.get(name, ListFigures()).model_copy(
-            update={"spread": metrics.spread(lists[name, HYBRID])}
+            update={"spread": metrics.spread(lists[name, HYBRID]).share}
         )
         for name in _SEEN
     }

@@ -12,15 +12,17 @@ from models.kernels.arrays import Floats, Sparse, owners
 from models.kernels.products import weighted_sums
 from models.pipeline.scorers import PlainSum, RankingBlend
 from models.pipeline.top import top_items
-from models.related.fitted import TOGETHER, Related
+from models.related.fitted import LOOKALIKES, TOGETHER, Related
 
 # An item in fewer baskets than this also draws on the baskets of the items that are described like it.
 _FEW_BASKETS = 30
 # That costs a pass over the catalogue, and the latest few items say what a cart is about.
 DESCRIBED = 10
-_LOOKALIKES = 20
-# For an item in no basket, their mean row counts this many times. It counts half that at as many baskets.
-_BORROWED = 5.0
+# For an item in no basket, its lookalikes' mean row counts this many times, and half that at so many baskets.
+_BORROWED, _HALF_BORROWED = 15.0, 5.0
+# The nearest lookalikes are listed too, with this many times the score that a well-known item gives its own.
+# More of them would leave no room for complements.
+_NEAREST, _NEAREST_WEIGHT = 5, 1.5
 
 
 @dataclass(frozen=True)
@@ -72,14 +74,18 @@ class CartBlend(PlainSum):
 
 
 def _borrow(related: Related, table: Sparse, column: int, described: Floats) -> Floats | None:
-    """What goes with the items that are described like one that is seldom bought. None if nothing does."""
+    """For an item that is seldom bought: what goes with the items that are described like it, and those
+    items, as far as lookalikes are bought together in this shop. None if that is nothing.
+    """
     n_items = len(related.counts)
     trust = described[:n_items] * related.reliability
-    [lookalikes] = top_items(trust[None], min(_LOOKALIKES, n_items))
-    # The cube leaves little to items that share only a word or a brand.
-    weights = trust[lookalikes] ** 3 * (_BORROWED / _LOOKALIKES / (1 + related.count(column) / _BORROWED))
+    trust[column : column + 1] = 0
+    [lookalikes] = top_items(trust[None], min(LOOKALIKES, n_items))
+    # The square leaves little to items that share only a word or a brand.
+    weights = trust[lookalikes] ** 2 / (1 + related.count(column) / _HALF_BORROWED)
     if not weights[0]:
         return None
-    rows = Sparse.of(np.array([0, len(lookalikes)]), lookalikes, weights)
+    rows = Sparse.of(np.array([0, len(lookalikes)]), lookalikes, weights * (_BORROWED / LOOKALIKES))
     scores = weighted_sums(rows, table, n_items).ravel()
+    scores[lookalikes[:_NEAREST]] += _NEAREST_WEIGHT * related.lookalike_score * weights[:_NEAREST]
     return scores if scores.max() > 0 else None

@@ -6,6 +6,7 @@ import numpy as np
 
 from models.data.dataset import Dataset
 from models.data.interactions import Interactions
+from models.data.profiles import Profiles
 from models.data.spec import FeedbackSpec
 from models.kernels.arrays import Bools, Floats, Ints, frozen, offsets, owners
 from models.kernels.draws import hashed_draws
@@ -62,24 +63,26 @@ class Baskets(NamedTuple):
 
 def chosen_lines(data: Dataset) -> Interactions:
     """The rows by which users and guests chose an item, less the items then returned or disliked."""
-    interactions, guests, profiles, spec = data.interactions, data.guests, data.profiles, data.spec
+    lines = _kept(data.interactions, data.profiles, data.spec)
+    if data.guests.size:
+        # Each guest's order stands as a user of its own.
+        guests = _kept(data.guests, data.guest_profiles, data.spec)
+        guests = guests._replace(users=guests.users + data.n_users, orders=np.zeros(guests.size, np.int32))
+        lines = Interactions.of(*map(np.concatenate, zip(lines, guests, strict=True)))
+    return lines
+
+
+def _kept(rows: Interactions, profiles: Profiles, spec: FeedbackSpec) -> Interactions:
     unwanted = profiles.strengths <= 0
-    kept = is_choice(interactions, spec)
-    events = np.flatnonzero(kept & np.isnan(interactions.values))
+    kept = is_choice(rows, spec)
+    events = np.flatnonzero(kept & np.isnan(rows.values))
     if len(events) and unwanted.any():
         pairs = (owners(profiles.indptr)[unwanted].astype(np.int64) << 32) | profiles.items[unwanted]
-        cells = (interactions.users[events].astype(np.int64) << 32) | interactions.items[events]
+        cells = (rows.users[events].astype(np.int64) << 32) | rows.items[events]
         kept[events[np.isin(cells, pairs)]] = False
     if (count := np.count_nonzero(kept)) > _MOST_LINES:
-        kept &= hashed_draws(interactions.users, interactions.users, 0) < _MOST_LINES / count
-    lines = interactions.take(kept)
-    if not guests.size:
-        return lines
-    # Each guest's order stands as a user of its own.
-    guests = guests._replace(users=guests.users + profiles.size, orders=np.zeros(guests.size, np.int32))
-    return Interactions.of(
-        *map(np.concatenate, zip(lines, guests.take(is_choice(guests, spec)), strict=True))
-    )
+        kept &= hashed_draws(rows.users, rows.users, 0) < _MOST_LINES / count
+    return rows.take(kept)
 
 
 def is_choice(rows: Interactions, spec: FeedbackSpec) -> Bools:

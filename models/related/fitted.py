@@ -1,6 +1,6 @@
 """What a version stores for its lists of similar items, of items bought together, and for carts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -12,6 +12,7 @@ from models.data.dataset import Dataset
 from models.hybrid import Hybrid
 from models.kernels.arrays import Floats, Sparse, frozen, owners
 from models.kernels.parallel import serial_blas
+from models.kernels.products import dense_row
 from models.related.baskets import Baskets, chosen_lines
 from models.related.taste import Taste, company
 from models.related.together import count_together
@@ -23,6 +24,10 @@ _CONTENT_SHARE = 0.6
 # Descriptions get their whole share once the items that they pair are this alike in taste.
 _AGREEMENT = 0.12
 _PROBES, _NEIGHBORS = 50, 10
+# How many of the items that are described like one can stand in for it.
+LOOKALIKES = 20
+# What goes with an item in this many baskets counts half, since much of it is chance.
+_HALF_TRUSTED = 3
 # Beside a member that knows who chose an item: one that knows who liked it, and the company that it keeps.
 _RATINGS_WEIGHT, _COMPANY_WEIGHT = 1.5, 0.5
 
@@ -35,28 +40,32 @@ class Related:
     together: Sparse | None = None  # row i: what item i adds to the score of each item
     taste: Taste | None = None
     favours_bestsellers: bool = False  # whether similarities are multiplied by `popularity_weights`
+    lookalike_score: float = 0.0  # what `together` usually gives an item with the very same description
 
     @classmethod
-    def for_carts(cls, baskets: Baskets, data: Dataset, run: Run) -> Self:
+    def for_carts(cls, baskets: Baskets, data: Dataset, content: Content, run: Run) -> Self:
         """Only what goes together."""
         counts = np.bincount(baskets.items, minlength=data.n_items).astype(np.float32)
         table = count_together(baskets, data.n_items, data.spec.present, run.threads)
+        behind = counts[owners(table.indptr)]
+        scores = table.values * behind / (behind + _HALF_TRUSTED)
         # A usual row gets a standard deviation of 1, the unit of the members' scores and so of boosts.
-        variance = counts[owners(table.indptr)] @ np.square(table.values) / max(counts.sum() * len(counts), 1)
-        table = Sparse.of(table.indptr, table.indices, table.values / (np.sqrt(variance) or 1))
-        return cls(frozen(counts), {TOGETHER: 1.0}, {}, table)
+        variance = behind @ np.square(scores) / max(counts.sum() * len(counts), 1)
+        table = Sparse.of(table.indptr, table.indices, scores / (np.sqrt(variance) or 1))
+        carts = cls(frozen(counts), {TOGETHER: 1.0}, {}, table)
+        return replace(carts, lookalike_score=_lookalike_score(carts, table, content))
 
     @classmethod
     def fit(cls, data: Dataset, hybrid: Hybrid, content: Content, run: Run) -> Self:
         """It adds to the hybrid's members, and needs none of them."""
         baskets = baskets_of(data)
-        carts = cls.for_carts(baskets, data, run)
+        carts = cls.for_carts(baskets, data, content, run)
         with serial_blas():
             taste = _taste(data, hybrid, baskets, carts.together, run.seed)
         share = _content_share(content, taste, carts.counts)
         behaviour = [TASTE] if taste else hybrid.comparers("items")
         weights = {name: (1 - share) / len(behaviour) for name in behaviour} | {CONTENT: share}
-        return cls(carts.counts, carts.together_weights, weights, carts.together, taste)
+        return replace(carts, similar_weights=weights, taste=taste)
 
     def count(self, column: int) -> float:
         """0 for an item that is newer than the version."""
@@ -84,6 +93,20 @@ class Related:
 
 def baskets_of(data: Dataset) -> Baskets:
     return Baskets.of(chosen_lines(data))
+
+
+def _lookalike_score(carts: Related, table: Sparse, content: Content) -> float:
+    """The slope of the table on squared likeness. People buy several yoghurts at once, but only one tent."""
+    n_items, products, squares = len(carts.counts), 0.0, 0.0
+    known = np.argsort(-carts.counts, kind="stable")[: min(20 * _PROBES, np.count_nonzero(carts.counts))]
+    for row in known[:: 1 + len(known) // (2 * _PROBES)].tolist():
+        trust = content.similar(row) * carts.reliability
+        trust[row] = 0
+        lookalikes = np.argpartition(-trust, min(LOOKALIKES, n_items) - 1)[:LOOKALIKES]
+        scores = dense_row(table, row, n_items)
+        products += float(scores[lookalikes] @ trust[lookalikes] ** 2)
+        squares += float(np.sum(trust[lookalikes] ** 4))
+    return products / squares if squares else 0.0
 
 
 def _taste(data: Dataset, hybrid: Hybrid, baskets: Baskets, table: Sparse | None, seed: int) -> Taste | None:

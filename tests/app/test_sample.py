@@ -7,6 +7,7 @@ from app.sample import store_sample
 from app.service import Service
 from models.evaluation.report import with_lists
 from models.evaluation.schema import Report
+from models.metrics import Spread
 from tests.support.databases import settings_for
 from tests.support.shop import open_shop
 from tests.support.training import train
@@ -44,7 +45,7 @@ def test_the_report_sets_the_shops_lists_beside_simple_ones(demo):
     assert report.rating and not [note for note in report.notes if "product pages" in note]
     text = as_markdown(report)
     assert all(f"{ndcg:.4f}" in text for figures in report.lists.values() for ndcg in figures.ndcg.values())
-    assert "One item is in 90%" in with_lists(report, {}, {"similar": 0.9}).notes[-1]
+    assert "'7' is in 90%" in with_lists(report, {}, {"similar": Spread(0.9, 7)}, str).notes[-1]
 
 
 def test_the_reports_page_shows_them(demo, page):

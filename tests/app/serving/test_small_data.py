@@ -51,3 +51,19 @@ def test_a_shop_that_has_only_guests_learns_what_sells_and_what_goes_together(em
     train(empty_shop.service)
     assert empty_shop.listed("anyone", n=2) == ["tea", "pot"]
     assert empty_shop.get("/together/saw")["items"][0]["item"] == "nails"
+
+
+def test_guests_orders_are_measured_and_counted_and_have_a_trend(empty_shop):
+    """Sledges sold for most of the year, and kites lately."""
+    orders = [["sledge", "rope"] if day < 200 else ["kite", "string"] for day in range(300)]
+    lines = [
+        {"order": day, "item": item, "timestamp": 1_700_000_000 + day * 86_400}
+        for day, items in enumerate(orders)
+        for item in items
+    ]
+    empty_shop.post("/ratings", ratings=lines)
+    assert train(empty_shop.service).result["rows"] == 600
+    assert set(empty_shop.listed("anyone", n=2, model="trending")) == {"kite", "string"}
+    report = empty_shop.get("/evaluate")
+    assert report["data"]["guest_orders"] == 300
+    assert (report["lists"]["together"]["cases"], report["lists"]["together"]["ndcg"]["together"]) == (30, 1)

@@ -1,3 +1,5 @@
+from itertools import product
+
 import pytest
 
 from tests.support.shop import UNRATED, ids, tastes
@@ -61,6 +63,27 @@ def test_an_item_that_nobody_has_bought_goes_with_what_its_lookalikes_do(empty_s
         assert reply["items"][0]["because"][0]["item"] == item
     reply = shop.get("/together/blank")
     assert (reply["source"], ids(reply)[0]) == ("fallback", "bananas")
+
+
+@pytest.mark.parametrize(("several_at_once", "leader"), [(True, "gel"), (False, "comb")])
+def test_a_rare_item_leans_on_its_description_and_not_on_one_odd_order(empty_shop, several_at_once, leader):
+    """Its lookalikes are listed only in a shop where people buy such items together."""
+    kinds = ("gel", "comb", "tea", "pot", "pen", "ink", "saw", "nail")
+    items = [{"item": f"{kind} {n}", "categories": [kind]} for kind in kinds for n in range(7)]
+    orders = [["gel 6", "craft magazine"]]
+    for n, place in product(range(30), range(0, len(kinds), 2)):
+        first, second = kinds[place : place + 2]
+        partner = f"{second} {n // 5}"
+        orders += [[f"{first} {n % 6}", f"{first} {(n + 1) % 6}" if several_at_once else partner]]
+    rows = [{"order": number, "item": item} for number, order in enumerate(orders) for item in order]
+    listed = ids(trained(empty_shop, rows, items).get("/together/gel 6", n=3))
+    assert {item.split()[0] for item in listed} == {leader}
+
+
+def test_what_a_guest_sent_back_goes_with_nothing(empty_shop):
+    lines = [("kite", 1), ("string", 1), ("anvil", 1), ("anvil", -1)]
+    rows = [{"order": k, "item": item, "quantity": count} for k in range(9) for item, count in lines]
+    assert trained(empty_shop, rows).get("/together/anvil")["reason"] == "no evidence"
 
 
 def test_before_any_training_it_is_a_labelled_fallback(empty_shop):
