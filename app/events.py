@@ -52,14 +52,15 @@ _DEFAULTS = (
     (f"(remov|delet).*{_LIST}|{_LIST}.*(remov|delet)", _REMOVAL),
     ("^(product|item)?removed?$|unsave|unbookmark|unwish", _REMOVAL),
     ("^skip", Meaning("a skip", -0.5, False)),
+    (f"({_ORDER}|payment).*(fail|declin)|fail.*({_ORDER}|payment)", _STEP),
     ("purchas|bought|checkout(complete|success|finish)|(complete|finish)e?d?(checkout|payment)", _CHOICE),
-    ("add.*(cart|basket|bag)|(cart|basket|bag)add|^(product|item)added$", _STEP),
+    ("add.*(cart|basket|bag)|(cart|basket|bag)add|^(product|item)?add(ed)?$|^atc$", _STEP),
     ("click|^select|^tap(ped)?$", _VIEW._replace(label="a click")),
     ("impression|listview|view(ed)?(item|product)?list|view.*promotion|promotionview", _IMPRESSION),
     ("^(products?)?search(ed)?$|searchresult|^shown?$|^display|^expos", _IMPRESSION),
-    ("(?<!re)view|preview|^pv$|^visit|^brows|detail|^open(ed)?$|^scroll|^hover|^compare", _VIEW),
+    ("(?<!re)view|preview|^pv$|^visit|^brows|detail|^open(ed)?$|^scroll|^hover|compar", _VIEW),
     ("wish|bookmark|^saved?(item|product|forlater)?$|watchlist", Meaning("a wish", 0.5, False)),
-    ("cart(?!oon|ridge)|checkout|(payment|shipping)info", _STEP),
+    ("cart(?!oon|ridge)|basket(?!ball)|^bag$|checkout|(payment|shipping)info", _STEP),
 )
 
 

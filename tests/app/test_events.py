@@ -5,9 +5,10 @@ from app.configuration import Configuration
 # Weight, seen, and the sign of the quantity.
 USUAL = [
     ((0.25, False, 1), "view, View, view_item, Product Viewed, ViewContent, detail-page-view, pv, page_view"),
-    ((0.25, False, 1), "click, select_item, search_click, view_cart, preview"),
+    ((0.25, False, 1), "click, select_item, search_click, view_cart, preview, add_to_compare"),
     ((0.5, False, 1), "add_to_cart, AddToCart, cart, Product Added, added to basket, add_to_cart_click"),
-    ((0.5, False, 1), "begin_checkout, InitiateCheckout, add_payment_info"),
+    ((0.5, False, 1), "begin_checkout, InitiateCheckout, add_payment_info, purchase_failed, Failed Order"),
+    ((0.5, False, 1), "add, ATC, basket, bag"),
     ((0.5, False, 1), "wishlist, add_to_wishlist, Product Added to Wishlist, bookmark"),
     ((-0.5, False, 1), "remove_from_cart, Product Removed, cart_remove, RemoveFromWishlist, skip"),
     ((1, True, 1), "purchase, Purchase, buy, transaction, Order Completed, checkout_completed"),
