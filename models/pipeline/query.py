@@ -55,6 +55,12 @@ class Users(NamedTuple):
         whole = self.whole
         return whole.where(whole.hits | (whole.seen & (whole.strengths > 0)))
 
+    @property
+    def rejected(self) -> Profiles:
+        """What each user has disliked, rated low or sent back."""
+        whole = self.whole
+        return whole.where(whole.seen & ~whole.hits & (whole.strengths <= 0))
+
     def one(self, user: int) -> "Users":
         return Users(self.scored.span(user, user + 1), self.whole.span(user, user + 1))
 

@@ -8,17 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from models.data.profiles import Profiles
-from models.kernels.arrays import Bools, Floats, Ints, owners
+from models.kernels.arrays import Bools, Floats, Ints, frozen, owners
 from models.pipeline.diversity import diversify
 from models.pipeline.new_items import NewItems
 from models.pipeline.query import Query, Restriction, Users
 from models.pipeline.rules import Arrangement, Items, Placement, Rules
-from models.pipeline.scorers import FixedScores, Scorer
+from models.pipeline.scorers import FixedScores, RatingBlend, Scorer
 from models.pipeline.top import top_items
 
 # Diversity reorders each run of this many ranks within itself. A pool that followed the page's size would
 # make the order depend on the page, and pages would not join.
 POOL = 100
+_NO_CELLS: Ints = frozen(np.empty(0, np.int64))
 
 
 class Ranked(NamedTuple):
@@ -70,9 +71,18 @@ class Pipeline:
         passes &= self.allowed
         return passes
 
+    def demoted(self, users: Users) -> Ints:
+        """Cells of users by columns. A list that keeps what its user rejected puts that last."""
+        if self.query.seen != "include" or isinstance(self.scorer, RatingBlend):
+            return _NO_CELLS
+        return users.rejected.cells(len(self.allowed))
+
     def rank(self, users: Users) -> Ranked:
         """Score, adjust and select: the best eligible items, as many as the page is drawn from."""
-        scores, personal = self._score(users.scored)
+        demoted = self.demoted(users)
+        scores, personal = self._score(users.scored, demoted)
+        if len(demoted):
+            scores.put(demoted, scores.min(axis=1)[demoted // scores.shape[1]] - 1)
         if self.rules.boosts:
             scores += self.rules.added
         # Limits usually pass over a few, and looking deeper costs more than a longer first look.
@@ -123,11 +133,13 @@ class Pipeline:
         stop = self.query.offset + self.query.n
         return -(-stop // POOL) * POOL if self.query.diversity else stop
 
-    def _score(self, users: Profiles) -> tuple[Floats, list[bool]]:
+    def _score(self, users: Profiles, demoted: Ints) -> tuple[Floats, list[bool]]:
         """Users by all columns, and whose scores are their own."""
         if self.scorer is None or not len(users.items):
             return self.widened(self.fallback.scores[None].repeat(users.size, axis=0)), [False] * users.size
         scores = self.widened(self.scorer.scores(users))
+        # That a user has had these says nothing of the others.
+        scores.put(demoted, 0)
         personal: list[bool] = (users.indptr[1:] > users.indptr[:-1]).tolist()
         for user, first in enumerate(scores[:, 0].tolist()):
             # Where no member tells items apart, the order would be that of their keys.

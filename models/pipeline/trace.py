@@ -27,32 +27,35 @@ class Trace(NamedTuple):
     score: float | None = None
 
 
-def parts(pipeline: Pipeline, user: Profiles, page: Page) -> list[dict[str, float]]:
+def parts(pipeline: Pipeline, user: Users, page: Page) -> list[dict[str, float]]:
     """For each item of one user's page, the shares that add up to its score."""
     scorer = pipeline.scorer if page.personal else None
     n_scored = scorer.hybrid.n_items if scorer else len(pipeline.fallback.scores)
-    shares = scorer.parts(user, np.minimum(page.columns, n_scored - 1)) if scorer else {}
-    found = []
+    shares = scorer.parts(user.scored, np.minimum(page.columns, n_scored - 1)) if scorer else {}
+    found, demoted = [], pipeline.demoted(user)
     for place, (column, score) in enumerate(zip(page.columns, page.scores, strict=True)):
         boost = float(pipeline.rules.added[column]) if pipeline.rules.boosts else 0.0
         own = {name: float(each[place]) for name, each in shares.items() if column < n_scored}
         own = own or {pipeline.fallback.name if column < n_scored else "new item": score - boost}
         if scorer and pipeline.new_items and pipeline.new_items.is_new[column]:
             own = {pipeline.new_items.name: score - boost}
+        if column in demoted:
+            own = {"disliked or returned": score - boost}
         found.append(own | {"boost": boost + own.get("boost", 0.0)} if boost else own)
     return found
 
 
-def scores_by_history(pipeline: Pipeline, user: Profiles, columns: Ints) -> Callable[[Profiles], Floats]:
+def scores_by_history(pipeline: Pipeline, user: Users, columns: Ints) -> Callable[[Profiles], Floats]:
     """How one user's scores for these columns would be with other histories, but for a constant each."""
-    scorer, new = pipeline.scorer, pipeline.new_items
+    scorer, new, own = pipeline.scorer, pipeline.new_items, user.scored
     assert scorer is not None
     is_new = new.is_new[columns] if new else np.zeros(len(columns), np.bool_)
-    [slope] = new.place(user, pipeline.widened(scorer.scores(user))) if new and is_new.any() else [0]
+    [slope] = new.place(own, pipeline.widened(scorer.scores(own))) if new and is_new.any() else [0]
+    fixed = (columns >= scorer.hybrid.n_items) | np.isin(columns, pipeline.demoted(user))
 
     def scores(users: Profiles) -> Floats:
         found = scorer.scores_of(np.minimum(columns, scorer.hybrid.n_items - 1), users)
-        found[:, columns >= scorer.hybrid.n_items] = 0
+        found[:, fixed] = 0
         if new and slope:
             for batch in scorer.hybrid.batches(users.size):
                 found[slice(*batch), is_new] = slope * new.matches(users.span(*batch))[:, columns[is_new]]

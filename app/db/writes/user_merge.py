@@ -14,7 +14,7 @@ from app.db.writes.graphs import merge_edges
 from app.db.writes.ratings import merge_ratings
 from app.db.writes.removal import StoredEdges, remove_user
 from app.db.writes.rows import DETAILS, Rows, as_lists, size
-from app.errors import Invalid
+from app.errors import Invalid, NotFound
 from app.records import Reply, User
 
 
@@ -33,7 +33,10 @@ def merge_users(connection: Connection, source: str, target: str) -> Moved:
     """
     if source == target:
         raise Invalid("The source and the target are the same user.", "target")
-    old = require_user(connection, source)
+    try:
+        old = require_user(connection, source)
+    except NotFound as error:
+        raise NotFound(str(error), "source") from None
     new = ensure_keys(connection, "user", [target])[target]
     theirs, own = (connection.execute(select(users).where(users.c.key == key)).one() for key in (old, new))
     reputation = theirs.reputation if own.reputation is None else own.reputation

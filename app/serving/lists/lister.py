@@ -16,7 +16,6 @@ from app.serving.predictions import Predictor, is_implicit
 from app.serving.replies import Entry, Reason, Recommendations, WhyNot
 from app.serving.state.histories import why_not_personal
 from app.serving.state.serving_state import ServingState
-from models.data.profiles import Profiles
 from models.kernels.arrays import Ints
 from models.pipeline.query import Users
 from models.pipeline.stages import Page, Pipeline, Ranked
@@ -71,7 +70,7 @@ class Lister:
             if listed and PREDICTED_RATING in options.fields:
                 self._add_ratings(listed, users.one(user), np.array(page.columns))
             if listed and options.explain:
-                self._add_explanations(listed, users.one(user).scored, page)
+                self._add_explanations(listed, users.one(user), page)
             if options.why_not is not None:
                 reply["why_not"] = self._why_not(users.one(user), options.why_not, _seed(ids[user]))
             replies.append(reply)
@@ -94,7 +93,7 @@ class Lister:
         for entry, rating in zip(listed, ratings, strict=True):
             entry["predicted_rating"] = rating
 
-    def _add_explanations(self, listed: list[Entry], user: Profiles, page: Page) -> None:
+    def _add_explanations(self, listed: list[Entry], user: Users, page: Page) -> None:
         for entry, column, shares in zip(listed, page.columns, parts(self.pipeline, user, page), strict=True):
             entry["parts"], entry["because"] = shares, []
             if rules := rules_of(self.pipeline, page, column):
@@ -102,7 +101,7 @@ class Lister:
         if page.personal and self.pipeline.scorer:
             scores = scores_by_history(self.pipeline, user, np.array(page.columns))
             for entry, because in zip(
-                listed, causes(self.live.catalogue, user, scores, signed=False), strict=True
+                listed, causes(self.live.catalogue, user.scored, scores, signed=False), strict=True
             ):
                 entry["because"] = because
 

@@ -1,4 +1,7 @@
-from tests.support.shop import ids
+import pytest
+
+from tests.support.shop import ids, stock
+from tests.support.training import train
 
 
 def test_all_candidates_come_back_in_the_order_of_the_whole_list(window):
@@ -34,6 +37,31 @@ def test_unknown_candidates_come_last_and_pages_join(window):
     assert [entry for page in pages for entry in page] == reply["items"]
     [batched] = window.post("/recommend/batch", users=[0], candidates=candidates)["results"]
     assert ids(batched) == ids(reply)
+
+
+@pytest.mark.parametrize("rejection", [{"event": "dislike"}, {"rating": 1}, {"quantity": -1}])
+def test_what_the_user_rejected_comes_last(shop, rejection):
+    shop.rate("new", "0", "3", "6")
+    shop.post("/ratings", ratings=[{"user": "new", "item": "9", "event": "purchase"}])
+    shop.post("/ratings", ratings=[{"user": "new", "item": "9"} | rejection])
+    listed = shop.post("/recommend", user="new", candidates=["9", "1", "2", "12"], explain=True)["items"]
+    last = listed[-1]
+    assert (last["item"], last["parts"], last["because"]) == (
+        "9",
+        {"disliked or returned": last["score"]},
+        [],
+    )
+
+
+def test_a_user_with_only_dislikes_gets_the_favourites_also_with_what_they_have_seen(empty_shop):
+    """With repeats, the blend lifts what a user has had. That alone must not make a list personal."""
+    stock(empty_shop.service, None, rated=False)
+    again = [{"user": user, "item": "1", "timestamp": day * 1e7} for user in range(150) for day in (169, 170)]
+    empty_shop.post("/ratings", ratings=again)
+    train(empty_shop.service)
+    empty_shop.post("/ratings", ratings=[{"user": "new", "item": "79", "event": "dislike"}])
+    reply = empty_shop.recommend("new", include_seen=True, exclude="79")
+    assert (reply["source"], ids(reply)) == ("fallback", empty_shop.listed("nobody", exclude="79"))
 
 
 def test_filters_and_hiding_still_apply(shop):
