@@ -8,6 +8,7 @@ import { Table, html } from "../../parts/layout.js";
 import { Alert } from "../../parts/states.js";
 import { Clipped } from "./review.js";
 
+const CANCELLED = "The import was cancelled. Nothing was stored.";
 const ALWAYS_SHOWN = ["added", "replaced", "unchanged", "skipped"];
 const SHOWN_IF_ANY = {
   merged: "Merged",
@@ -31,7 +32,7 @@ function Counts({ result }) {
 
 export function Outcome({ job }) {
   if (unfinished(job)) return html`<div><${Progress} job=${job} /></div><${Row}><${Cancel} job=${job} /><//>`;
-  if (job.status !== "succeeded") return html`<${Alert}>${inOwnWords(job.error ?? "The import was cancelled. Nothing was stored.")}<//>`;
+  if (job.status !== "succeeded") return html`<${Alert}>${inOwnWords(job.error ?? CANCELLED)}<//>`;
   const { event_names: names = [], reasons, rejects } = job.result;
   const events = names.map(({ name, rows, counts_as: meaning }) => [html`<${Clipped} value=${name} />`, count(rows), meaning]);
   const skipped = reasons.map(({ reason, rows, first }) => [capital(reason), count(rows), first.replace(/^the upload, /, "")]);

@@ -10,7 +10,7 @@ const KINDS = {
   ratings: [
     "Ratings, events or orders",
     ["item"],
-    ["user", "rating", "timestamp", "event", "order", "quantity", "value", "price", "attribution"],
+    ["user", "rating", "timestamp", "event", "order", "quantity", "value", "price", "status", "attribution"],
   ],
   items: ["Items", ["item"], ["title", "description", "categories"]],
   users: ["Users", ["user"], []],
