@@ -1,5 +1,7 @@
 """The commands, put together, and how a failure is shown."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -20,6 +22,8 @@ for module in (demo, serve, transfer, train, recommend, evaluate, database):
 
 
 def main() -> None:
+    # On exit, the collector would spend a third of a second on objects that are about to vanish anyway.
+    atexit.register(gc.freeze)
     try:
         cli(prog_name="medley")
     except Exception as error:

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice, zip_longest
+from itertools import groupby, islice, zip_longest
 from pathlib import Path
 from typing import IO
 
@@ -20,8 +20,12 @@ _ROWS_AT_ONCE = 10_000
 
 def csv_lines(columns: Iterable[pa.Array]) -> bytes:
     """Text is guarded against running as a formula, and quoted where it has to be."""
-    cells = (_quoted(guard(each)) if pa.types.is_string(each.type) else each for each in columns)
-    texts = (pc.fill_null(each.cast(pa.string()), "") for each in cells)
+    first, *others = columns
+    texts = [_cells(first)]
+    for is_empty, group in groupby(others, lambda column: column.null_count == len(column)):
+        run = list(group)
+        # Most exports leave several columns in a row empty, and those are only commas.
+        texts += ["," * (len(run) - 1)] if is_empty else map(_cells, run)
     lines = pc.binary_join_element_wise(pc.binary_join_element_wise(*texts, ","), "", "\n")
     return bytes(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer())
 
@@ -57,6 +61,11 @@ def open_output(path: Path | None) -> Iterator[IO[bytes]]:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def _cells(column: pa.Array) -> pa.Array:
+    cells = _quoted(guard(column)) if pa.types.is_string(column.type) else column.cast(pa.string())
+    return pc.fill_null(cells, "")
 
 
 def _quoted(text: pa.Array) -> pa.Array:

@@ -119,7 +119,8 @@ def _iso(times: pa.Array) -> pa.Array:
 def _json_lines(pages: Iterator[pa.Table], schema: pa.Schema) -> Iterator[bytes]:
     """Fields without a value are left out, so each line is what the API takes."""
     for page in pages:
-        columns = {name: page[name].combine_chunks() for name in schema.names}
+        filled = (name for name in schema.names if page[name].null_count < len(page))
+        columns = {name: page[name].combine_chunks() for name in filled}
         values = {name: (_iso(c) if name == "timestamp" else c).to_pylist() for name, c in columns.items()}
         if "attributes" in values:
             values["attributes"] = [text and orjson.Fragment(text) for text in values["attributes"]]

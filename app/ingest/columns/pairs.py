@@ -14,7 +14,7 @@ from app.ingest.columns.layout import Layout
 from app.ingest.columns.numbers import Numbers
 from app.ingest.columns.times import Times
 from app.ingest.formats.tables import Batch, Table, as_text, matches
-from app.ingest.known.headers import RATING_EVENT, VOID_STATUS
+from app.ingest.known.headers import CANCELLATION_DATES, RATING_EVENT, VOID_STATUS, simplify
 from app.ingest.options import ImportOptions
 from app.records import (
     DEFAULT_EVENT,
@@ -71,6 +71,11 @@ def _joined(parts: tuple[Any, ...]) -> Any:
     if all(map(_is_constant, filled)) and len({part[0].tobytes() for part in filled}) == 1:
         return np.broadcast_to(filled[0][0], sum(map(len, filled)))
     return np.concatenate(parts)
+
+
+def _is_void(batch: Batch, table: Table, column: int) -> Bools:
+    is_date = simplify(table.names[column]) in CANCELLATION_DATES
+    return fits(as_text(batch.columns[column]), rf"{VOID_STATUS}|[1-9]" if is_date else VOID_STATUS)
 
 
 class PairRows:
@@ -162,7 +167,7 @@ class PairRows:
             batch.reject(np.abs(amounts) > MAX_VALUE, "the line's value is too large", fields["price"])
         if "status" in fields:
             # Not left out: an earlier import may have stored the line as a purchase, and this corrects it.
-            void = fits(as_text(batch.columns[fields["status"]]), VOID_STATUS) & ~(quantities < 0)
+            void = _is_void(batch, table, fields["status"]) & ~(quantities < 0)
             quantities, amounts = np.where(void, 0.0, quantities), amounts * ~void
         attributions = coded("attribution", self.attributions)
         return Pairs(

@@ -54,6 +54,9 @@ _USER_LAST = [
     _spellings("billingemail emailbilling emailaddress"),
 ]
 _VARIANT = _spellings("variant variation lineitem", "id sku") | _spellings("parentasin handle productslug")
+# A product's variants and pictures share its handle, and differ in the columns that fit the pattern.
+HANDLES = {"handle", "urlhandle"}
+OF_VARIANT = re.compile(r"variant|option\dvalue")
 _ITEM_NAME = _spellings(_ITEMS, "name title")
 _ENDS = "- id user userid item itemid node nodeid"
 _EDGE = {
@@ -129,7 +132,7 @@ RANKS: dict[Kind, dict[str, list[set[str]]]] = {
             *_ITEM[:2],
             _ITEM[2] | {"id"},
             _ITEM[3] | {"code"},
-            {"handle", "urlhandle"},
+            HANDLES,
             _VARIANT,
             _ITEM_NAME | {"title", "name"},
         ],
@@ -167,11 +170,13 @@ EVENT_VALUES = _spellings("eventvalue value")
 RATING_EVENT = r"(?i)^\s*(item|product)?[ _-]?(rating|rated?|review|reviewed|stars?)\s*$"
 # What an order export writes for a customer who has no account.
 GUEST = r"(?i)^\s*(guest|anonymous|gast)\s*$"
-# The status of an order that came to nothing. A date in its place is that of the cancellation.
+# The status of an order that came to nothing.
 VOID_STATUS = (
     r"(?i)^\s*(wc-)?(cancell?ed|(fully[ _])?refunded|void(ed)?|failed|expired|declined|trash"
-    r"|(checkout-)?draft|storniert|annulée?|cancelad[oa])\s*$|^\d+[-/.]\d+[-/.]\d+"
+    r"|(checkout-)?draft|storniert|annulée?|cancelad[oa])\s*$"
 )
+# Under these headers stands the date of a cancellation, if there was one.
+CANCELLATION_DATES = _spellings("cancelledat canceledat")
 # Headers that do not give the time or the item of a row, whatever their cells hold.
 OTHER_DATE = re.compile(
     "birth|dob|release|publish|sign|regist|join|since|ship|deliver|fulfil|expir|cancel|refund|return|due"

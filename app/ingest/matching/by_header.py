@@ -4,17 +4,15 @@ import re
 
 from app.errors import Invalid
 from app.ingest.columns.cells import texts
-from app.ingest.known.headers import ID_FIELDS, ORDER_ROLES, RANKS, ROLES, TYPE_SUFFIX
+from app.ingest.known.headers import HANDLES, ID_FIELDS, OF_VARIANT, ORDER_ROLES, RANKS, ROLES, TYPE_SUFFIX
 from app.ingest.known.sources import Source, source_of
 from app.ingest.matching.columns import Columns, other_kind
 from app.ingest.matching.feedback import complete_feedback
 
-_HANDLES = {"handle", "urlhandle"}
-
 
 def match_headers(columns: Columns) -> None:
     kind, layout = columns.kind, columns.layout
-    handles = [i for i in range(len(columns.table.names)) if columns.name(i) in _HANDLES]
+    handles = [i for i in range(len(columns.table.names)) if columns.name(i) in HANDLES]
     if kind in ("items", "users") and not columns.has_choices:
         _refuse_feedback(columns)
     source = source_of(kind, columns.table.names)
@@ -77,7 +75,7 @@ def _group_variants(columns: Columns, handle: int) -> None:
         or "item" in layout.stand_ins.values()
     ):
         layout.group, layout.has_variants = handle, True
-        own = [i for i in everything if re.match(r"variant|option\dvalue", columns.name(i))]
+        own = [i for i in everything if OF_VARIANT.match(columns.name(i))]
         layout.shared = [i for i in everything if i not in own or i == layout.fields["item"]]
 
 

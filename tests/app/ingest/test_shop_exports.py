@@ -68,7 +68,7 @@ def test_customers_go_by_email_as_in_the_orders(read):
 
 
 @pytest.mark.parametrize(
-    ("old", "new"), [("paid", "refunded"), ("paid", "voided"), ("M-1,", "M-1,2024-02-02")]
+    ("old", "new"), [("paid", "refunded"), ("paid", "voided"), ("M-1,", "M-1, 2 Feb 2024")]
 )
 def test_a_cancelled_order_is_no_purchase_though_it_was_stored_as_one(store, stored, old, new):
     store(ORDERS)
