@@ -38,7 +38,7 @@ def time_span(*sources: tuple[Ints, Floats]) -> Span:
 def ordinary_rows(users: Ints) -> Bools:
     """Which rows are not those of a user with many times more than a quorum of users have, such as a bot."""
     counts = np.bincount(users, minlength=1)
-    most = np.sort(counts)[-quorum(max(np.count_nonzero(counts), 1))]
+    most = np.sort(counts)[-quorum(int(np.count_nonzero(counts)) or 1)]
     return np.asarray(counts <= _ORDINARY * most)[users]
 
 

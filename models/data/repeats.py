@@ -20,7 +20,7 @@ SHORT_DAYS, LONG_DAYS = 14.0, 90.0
 
 @kernel
 def count_purchases(
-    interactions: Interactions, rows: Ints, values_are_ratings: bool, hit_weight: float, out: Floats
+    interactions: Interactions, rows: Ints, values_are_ratings: bool, hit_weight: np.float32, out: Floats
 ) -> None:
     """Fill in the statistics of one pair's rows. The lines of one order or moment are one purchase."""
     times = np.empty(len(rows))

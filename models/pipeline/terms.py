@@ -62,4 +62,4 @@ def _moments(row: Floats) -> tuple[np.float32, np.float32]:
     variance = second / len(row) - (first / len(row)) ** 2
     mean = np.float32(origin + first / len(row))
     # A spread within rounding error is no spread.
-    return mean, np.float32(1 / np.sqrt(variance) if variance > max(1e-14 * mean * mean, 1e-60) else 0)
+    return mean, np.float32(1 / np.sqrt(variance) if variance > 1e-14 * mean * mean + 1e-60 else 0)

@@ -85,4 +85,4 @@ def _index(data: Dataset, attributes: Mapping[int, Attributes]) -> tuple[Sparse,
     items = np.fromiter(chain.from_iterable(shared), np.int32)
     postings = Sparse.of(offsets(np.fromiter(map(len, shared), np.int64)), items, np.ones(len(items)))
     sizes = np.bincount(owners(postings.indptr), data.item_counts[items], len(shared))
-    return postings.transposed(data.n_items), postings, sizes
+    return postings.transposed(data.n_items), postings, sizes.astype(np.float64)

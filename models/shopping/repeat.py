@@ -93,14 +93,13 @@ def _examples(data: Dataset, rows: Interactions, run: Run) -> tuple[Floats, Bool
     """For each period, what its active users had had before, and whether they chose it again."""
     found = [(np.empty((0, habits.N_FEATURES), np.float32), np.empty(0, np.bool_), np.empty(0, np.float32))]
     times = rows.times[~np.isnan(rows.times)]
-    edges = (
-        np.quantile(times, 1 - _PERIOD_SHARE * np.arange(_PERIODS + 1), method="lower") if len(times) else []
-    )
+    shares = 1 - _PERIOD_SHARE * np.arange(_PERIODS + 1)
+    edges: list[float] = np.quantile(times, shares, method="lower").tolist() if len(times) else []
     for end, start in pairwise(edges):
         earlier = rows.take(~(rows.times > start))
         during = rows.take((rows.times > start) & (rows.times <= end) & _is_purchase(data, rows))
         users = aggregate(earlier, data.n_users, data.spec, threads=run.threads)
-        items = ItemHabits.of(users, _sales(data, earlier, start), data.n_items, float(start))
+        items = ItemHabits.of(users, _sales(data, earlier, start), data.n_items, start)
         active = np.unique(during.users)
         users = users.take(active)
         chosen = np.searchsorted(active, during.users) * data.n_items + during.items

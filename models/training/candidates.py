@@ -25,7 +25,7 @@ class Candidates(NamedTuple):
     hits: Bools  # per candidate
     relevant: Ints  # per user: all held-out hits, also those that are no candidates
     had: Ints = frozen(np.empty(0, np.int64))  # the places of the candidates that their user has had
-    soonness: Floats | None = None  # per candidate, while weights are learned: see `_soonness`
+    hit_weights: Floats | None = None  # per candidate, while weights are learned: see `_by_visit`
 
     def where(self, keep: Bools) -> "Candidates":
         """The same users with only these candidates."""
@@ -38,7 +38,7 @@ class Candidates(NamedTuple):
             self.hits[keep],
             self.relevant,
             frozen(places[self.had[keep[self.had]]]),
-            None if self.soonness is None else self.soonness[keep],
+            None if self.hit_weights is None else self.hit_weights[keep],
         )
 
     def best(self, scores: Floats, count: int) -> Ints:
@@ -92,19 +92,19 @@ def collect(
         np.concatenate(column, axis=-1) for column in zip(*parts, strict=True)
     )
     columns = offsets(counts), scores, hits, np.diff(held.hits.indptr), np.flatnonzero(had)
-    soonness = hits.astype(np.float32)
+    hit_weights = hits.astype(np.float32)
     if by_time:
-        soonness[hits] = _soonness(held.rows, held.users.repeat(counts)[hits], items[hits])
-    return Candidates._make(map(frozen, (*columns, soonness)))
+        hit_weights[hits] = _by_visit(held.rows, held.users.repeat(counts)[hits], items[hits])
+    return Candidates._make(map(frozen, (*columns, hit_weights)))
 
 
-def _soonness(rows: Interactions, users: Ints, items: Ints) -> Floats:
+def _by_visit(rows: Interactions, users: Ints, items: Ints) -> Floats:
     """For these held-out pairs: 1 if the user chose the item on their next visit, and 1/n on their nth.
 
     A list is for the next visit. By a later one, it will have been made again from a longer history.
     """
     rows = rows.take(np.lexsort((rows.times, rows.users)))
-    visits = np.cumsum(np.diff(rows.times, prepend=0) > _PAUSE_SECONDS)
+    visits = np.cumsum(np.diff(rows.times, prepend=0) > _PAUSE_SECONDS, dtype=np.int64)
     visits -= visits[np.searchsorted(rows.users, rows.users)]
     pairs, firsts = np.unique((rows.users.astype(np.int64) << 32) | rows.items, return_index=True)
     return 1 / (1 + visits[firsts[np.searchsorted(pairs, (users.astype(np.int64) << 32) | items)]])

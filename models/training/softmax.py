@@ -26,9 +26,9 @@ class Softmax:
         self._starts, self._counts = candidates.indptr[:-1][counts > 0], counts[counts > 0]
         # A hit counts as it does in nDCG, and a user for no more than a full list of hits.
         found = np.bincount(who, candidates.hits, len(counts)).clip(max=LIST_LENGTH)
-        soonness = candidates.hits if candidates.soonness is None else candidates.soonness
+        hit_weights = candidates.hits if candidates.hit_weights is None else candidates.hit_weights
         worth = found / best_gains(candidates.relevant, LIST_LENGTH)
-        self._targets = (soonness * worth[who] / np.bincount(who, soonness)[who]).astype(np.float32)
+        self._targets = (hit_weights * worth[who] / np.bincount(who, hit_weights)[who]).astype(np.float32)
         self._masses = np.add.reduceat(self._targets, self._starts)
         spreads = self._features.std(axis=1, dtype=np.float64) if len(who) else np.zeros(len(prior))
         self._ridge = _PRIOR_USERS * (spreads + 0.1) ** 2

@@ -70,10 +70,9 @@ def tune(
 def _searches(start: FirstFit, configured: Mapping[str, Config] | None) -> Iterator["_Search"]:
     blends = start.hybrid.learned.by_task()
     for name, base in (configured or default_members(start.split.train)).items():
-        alone = validation_losses(
-            start, Blends(*({name: 1.0} if name in each else {} for each in blends.values()))
-        )
-        weighty = {task: loss for task, loss in alone.items() if blends[task][name] > 0}
+        rating, ranking = ({name: 1.0} if name in each else {} for each in blends.values())
+        alone = validation_losses(start, Blends(rating, ranking))
+        weighty: Losses = {task: alone[task] for task in blends if task in alone and blends[task][name] > 0}
         # Time spent on a default member that neither blend uses would be lost to those that count.
         untuned = weighty or (alone if configured else {})
         resolved = start.hybrid.members[name].config

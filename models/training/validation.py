@@ -63,7 +63,7 @@ class Validation:
         return replace(
             self,
             rankers=rankers,
-            candidates=shortlist._replace(scores=frozen(terms), soonness=None),
+            candidates=shortlist._replace(scores=frozen(terms), hit_weights=None),
             learned=learned,
         )
 

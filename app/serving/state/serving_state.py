@@ -75,7 +75,10 @@ class ServingState:
 
     @cached_property
     def blends(self) -> Blends:
-        return self.learned._replace(**self.pins)
+        return self.learned._replace(
+            rating=self.pins.get("rating", self.learned.rating),
+            ranking=self.pins.get("ranking", self.learned.ranking),
+        )
 
     def weights(self, task: Task, model: str | None, shares: Weights | None = None) -> Weights:
         """The task's blend, that one model alone, or these shares scaled to sum to 1."""
