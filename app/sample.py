@@ -48,10 +48,15 @@ def store_sample(database: Database) -> None:
     """Fill an empty database. One that has feedback is left as it is."""
     with database.write() as connection:
         if not any(feedback_totals(connection)):
-            rng = np.random.default_rng(0)
-            items = [_item(rng, number, each) for number, each in enumerate(_PRODUCTS, 1)]
+            items, feedback = generate_sample()
             upsert_items(connection, items)
-            write_feedback(connection, list(_feedback(rng, items)))
+            write_feedback(connection, feedback)
+
+
+def generate_sample() -> tuple[list[Item], list[FeedbackRow]]:
+    rng = np.random.default_rng(0)
+    items = [_item(rng, number, each) for number, each in enumerate(_PRODUCTS, 1)]
+    return items, list(_feedback(rng, items))
 
 
 def _item(rng: np.random.Generator, number: int, listed: _Product) -> Item:

@@ -1,4 +1,4 @@
-"""The default configuration against tuned peers. Accuracy is measured through the `medley` command."""
+"""The default configuration against its peers. Accuracy is measured through the `medley` command."""
 
 import io
 from functools import partial
@@ -17,8 +17,8 @@ from models.pipeline.top import top_items
 
 # myFM 0.4.0: Bayesian SVD++, rank 10 (32 on ml-1m), 200 sweeps.
 MYFM_RMSE = {"ml-1m": 0.8190, "ml-latest-small": 0.8209, "movietweetings": 1.5219, "filmtrust": 0.7630}
-# The hold-out, the lowest rating that is a hit, and the best of irspack's RP3beta, iALS and EASE, each tuned
-# on the test rows.
+# The hold-out, the lowest rating that is a hit, and the recorded best of irspack's RP3beta, iALS and EASE,
+# each tuned on the test rows. None of them reads times.
 IRSPACK_NDCG = [
     ("ml-1m", "fifth", 4, 0.377),
     ("citeulike-a", "fifth", None, 0.2545),
@@ -63,11 +63,23 @@ def ratings():
         show("  inside the interval", covered, at_least=88, at_most=94, unit="%")
 
 
+def _irspack_again(train, hits):
+    """The best of irspack's runs here on ml-1m, which can beat the recorded figure."""
+    with Peer() as peer:
+        runs = [
+            peer.call("defaults.irspack", *each, train, 4, lists=True) for each in IRSPACK_SETTINGS.items()
+        ]
+    return round(max(ndcg(lists, hits) for _, lists in runs), 4)
+
+
 def lists():
     gains = []
     for name, how, liked_from, peer in IRSPACK_NDCG:
         train, test = hold_out(name, how)
-        quality = _rank(train, hits_by_user(train, test, liked_from))
+        hits = hits_by_user(train, test, liked_from)
+        if name == "ml-1m":
+            peer = max(peer, _irspack_again(train, hits))
+        quality = _rank(train, hits)
         show(f"nDCG@10, {name}, {how}", quality, at_least=peer)
         if how != "fifth":
             gains.append(quality / peer)

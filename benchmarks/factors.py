@@ -13,6 +13,7 @@ from models.factors.mf import MFConfig
 from models.kernels.parallel import available_threads
 
 SETS = ("ml-1m", "ml-latest-small", "movietweetings", "filmtrust", "epinions", "jester")
+SWEEPS = (10, 15, 20, 30, 40, 60, 80, 120, 200)
 
 
 def _error(model, data, users, test):
@@ -49,30 +50,34 @@ def mf_cornac():
 
 
 def _against_myfm(name, splits, rank):
-    """myFM is slow, so it runs once on each split. Returns its seconds."""
+    """Each one's full run, and then both stopped by one rule on the first split. Returns myFM's seconds."""
 
-    def ours(sweeps):
-        config = BayesianMFConfig(sweeps=sweeps)
-        return np.mean(
-            [np.median([_fit(config, *rows) for _ in range(3)], axis=0) for rows in splits], axis=0
-        )
+    def ours(rows, sweeps=None):
+        return np.median([_fit(BayesianMFConfig(sweeps=sweeps), *rows) for _ in range(3)], axis=0)
 
-    def theirs(train, test):
-        seconds, predicted = peer.call("factors.myfm", train, test, rank)
-        return seconds, rmse(np.clip(predicted, 1, 5), test)
+    def theirs(rows, sweeps=SWEEPS[-1]):
+        seconds, predicted = peer.call("factors.myfm", *rows, rank, sweeps)
+        return seconds, rmse(np.clip(predicted, 1, 5), rows[1])
 
-    seconds, error = ours(None)
+    def stopped(fit):
+        """The shortest run that reaches the goal, or else the longest."""
+        for sweeps in SWEEPS:
+            seconds, error = fit(splits[0], sweeps)
+            if error <= goal:
+                break
+        return seconds, f"{seconds:.2f} s ({sweeps} sweeps, RMSE {error:.4f})"
+
     with Peer() as peer:
-        peer_seconds, peer_error = np.mean([theirs(*rows) for rows in splits], axis=0)
-    note = f"{seconds:.2f} s against {peer_seconds:.1f} s"
-    show(f"bayesian_mf, default fit, against myFM, {name}", peer_seconds / seconds, unit="x", note=note)
-    show("  RMSE, against the peer's", error, at_most=round(peer_error, 4))
-    for sweeps in range(10, 101, 10):
-        seconds, error = ours(sweeps)
-        if error <= peer_error:
-            note = f"{sweeps} sweeps, {seconds:.2f} s, RMSE {error:.4f}"
-            show("  time to reach the peer's RMSE", peer_seconds / seconds, at_least=20, unit="x", note=note)
-            break
+        full = np.array([[fit(rows) for fit in (ours, theirs)] for rows in splits])
+        (seconds, error), (peer_seconds, peer_error) = full.mean(axis=0)
+        note = f"{seconds:.2f} s against {peer_seconds:.1f} s"
+        show(f"bayesian_mf, default fit, against myFM, {name}", peer_seconds / seconds, unit="x", note=note)
+        show("  RMSE, against the peer's", error, at_most=round(peer_error, 4))
+        # Only a full run is sure to reach a full run's error, so the goal is a little short of both.
+        goal = 1.005 * full[0, :, 1].max()
+        (short, our_run), (peer_short, their_run) = stopped(ours), stopped(theirs)
+    note = f"{our_run} against {their_run}"
+    show(f"  both stopped at RMSE {goal:.4f}", peer_short / short, at_least=2, unit="x", note=note)
     return peer_seconds
 
 

@@ -27,7 +27,7 @@ def main():
     arguments = parser.parse_args()
     for path in (arguments.train, arguments.test):
         if not path.is_file():
-            parser.error(f"{path} is missing. Set MEDLEY_DATASETS; docs/factors.md says how.")
+            parser.error(f"{path} is missing. Set MEDLEY_DATASETS; docs/benchmarks.md says how.")
     test = pd.read_csv(arguments.test, sep="\t", header=None, dtype={0: str, 1: str}, keep_default_na=False)
 
     with own_server() as medley:

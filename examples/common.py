@@ -49,7 +49,7 @@ def command_line(description, public, name, files=()):
         }
         if not sources["train"]["path"].exists():
             parser.error(
-                f"{sources['train']['path']} is missing. Set MEDLEY_DATASETS; docs/studies.md says how."
+                f"{sources['train']['path']} is missing. Set MEDLEY_DATASETS; docs/benchmarks.md says how."
             )
     else:
         sources = {"train": {"path": Path(arguments.data)}}

@@ -29,7 +29,7 @@ def cornac(train, test, factors, epochs, learning_rate, regularization, threads)
     return seconds, model.global_mean + model.u_biases[test.users] + model.i_biases[test.items] + tastes
 
 
-def myfm(train, test, rank):
+def myfm(train, test, rank, sweeps):
     """Bayesian SVD++ with implicit features on both sides, and the day of each rating where there is one."""
     from myfm import MyFMRegressor, RelationBlock
 
@@ -50,5 +50,7 @@ def myfm(train, test, rank):
     groups = [size for size in (len(days), *train.shape, *train.shape[::-1]) if size]
     model = MyFMRegressor(rank=rank)
     started = time.perf_counter()
-    model.fit(on_day, train.values, X_rel=blocks, group_shapes=groups, n_iter=200, n_kept_samples=195)
+    model.fit(
+        on_day, train.values, X_rel=blocks, group_shapes=groups, n_iter=sweeps, n_kept_samples=sweeps - 5
+    )
     return time.perf_counter() - started, model.predict(*inputs(test))
