@@ -20,12 +20,13 @@ class Retrain(Strict):
     """When the trainer starts a new version by itself."""
 
     enabled: bool = True
+    """If false, the trainer starts by itself only when there is no usable version, or after an erasure."""
     changed_share: Annotated[float, Field(gt=0, le=100)] = 0.05
-    """Retrain once the changed rows reach this share of the rows that the live version was trained on."""
+    """Retrain once the changed rows reach this share of the rows that the newest version was trained on."""
     max_age_seconds: Annotated[float, Field(gt=0, le=1e9)] = 86_400
-    """Retrain after any change at all once the live version is this old."""
+    """Retrain after any change at all once the newest version is this old."""
     min_interval_seconds: Annotated[float, Field(ge=0, le=1e9)] = 60
-    """The least rest between two automatic runs."""
+    """The shortest pause before retraining for changed rows, unless the data has doubled."""
     versions_kept: Annotated[int, Field(ge=1, le=100)] = 5
     """How many versions stay available for a rollback."""
     erasure_seconds: Annotated[float, Field(ge=0, le=30 * 86_400)] = 86_400
@@ -41,7 +42,7 @@ class Configuration(Plan):
     events: Annotated[dict[Name, EventRule], Field(max_length=MAX_EVENT_RULES)] = Field(
         {"view": _BROWSING, "click": _BROWSING}
     )
-    """Rules by name, in any case. They lie over the defaults for the usual names, such as `refund`."""
+    """What each event name means, in any case. Names that you leave out keep their default meaning."""
     default_filter: Filter | None = None
     """Applies to every list, on top of the request's own filter."""
     scenarios: Annotated[dict[Slug, Scenario], Field(max_length=MAX_SCENARIOS)] = Field({})

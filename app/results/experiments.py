@@ -33,10 +33,10 @@ _EXAMPLE: JsonDict = {
 
 
 class Arm(Scenario):
-    """List options, which lie over the scenario's."""
+    """List options. Each replaces the scenario's option of the same name."""
 
     share: Annotated[float, Field(strict=True, gt=0, le=1e6)] | None = None
-    """Its part of the users. Arms without one divide what the others leave of 1."""
+    """Its share of the users, from 0 to 1. Arms without a share divide the rest equally."""
 
 
 class ExperimentRequest(Strict):

@@ -82,7 +82,7 @@ def check_batch_size(users: int, n: int) -> None:
 
 class PredictOptions(Strict):
     model: MemberName | None = None
-    """One member to answer alone. `bias` and `item_mean` always work."""
+    """Use only this member of the hybrid. `bias` and `item_mean` are always available."""
     explain: bool = False
     """Add `parts`, each member's share of the rating, and `because`, the user's items that move it most."""
 

@@ -205,7 +205,7 @@ class HybridWeights(BlendWeights):
     had_offset: float
     """Added to the score of those items. It is learned, also under a pin."""
     damping: dict[str, float]
-    """By member, from 0 to 1: how far its most extreme scores are drawn in. It is learned too."""
+    """By member, from 0 to 1: how much its most extreme scores are reduced. It is always learned."""
     model_version: VersionName
 
 

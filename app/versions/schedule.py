@@ -30,11 +30,11 @@ class TrainRequest(Strict):
     model_config = ConfigDict(json_schema_extra={"examples": [{}, {"tune_seconds": 60}]})
 
     tune_seconds: Annotated[float, Field(strict=True, ge=0, le=MAX_TUNE_SECONDS)] | None = None
-    """First spend about this long searching for better parameters."""
+    """Seconds to search for better parameters. The default members seldom gain."""
     unless_held_back: bool = False
     """If the newest version was held back, queue nothing and answer 409 with the reason."""
     force: bool = False
-    """Go live even if the fit on all rows fails its checks."""
+    """Go live even if the new version fails its checks."""
 
 
 def request_training(

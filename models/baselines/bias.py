@@ -61,7 +61,7 @@ class BiasConfig(Config):
     personal = False
     kind: Literal["bias"] = "bias"
     user_damping: Annotated[float, Field(ge=0), Tune(0.5, 50)] = 5.0
-    """Imagined ratings at the expected value, which pull a user's offset towards 0."""
+    """Shrinks a user's offset towards 0, as if they had this many more ratings at the expected value."""
     item_damping: Annotated[float, Field(ge=0), Tune(0.5, 50)] = 5.0
     """The same for an item's offset."""
 

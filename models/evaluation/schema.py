@@ -128,7 +128,7 @@ class Member(Part):
     """What was fitted, and its cost. With folds, times and weights are means; the rest is the first's."""
 
     role: Literal["member", "baseline", "grid"]
-    """In the hybrid; there for comparison; or one point of a study's grid."""
+    """Whether it is in the hybrid, a baseline for comparison, or one point of a study's grid."""
     parameters: dict[str, Any]
     """With every automatic choice filled in."""
     weights: dict[str, float]
@@ -162,7 +162,7 @@ class MapItem(Part):
 
 
 class ItemMap(Part):
-    """How alike one member finds the most popular items, in an order that puts alike ones together."""
+    """One member's similarities between the most popular items, ordered so that similar ones are close."""
 
     model: str
     items: list[MapItem]
@@ -184,11 +184,11 @@ class Judging(Part):
     """How one task is judged."""
 
     metric: str
-    """The metric that leads."""
+    """The task's main metric."""
     direction: int
     """1 if higher is better, and -1 if lower is."""
     baseline: str
-    """The model to beat."""
+    """The baseline that the hybrid should beat."""
 
 
 class Report(Part):

@@ -46,7 +46,7 @@ class Study(Strict):
     ranked_users: Annotated[int, Field(ge=1, le=1_000_000)] = 10_000
     """Lists are measured on a sample of at most this many users. An `auto` split has training's limit."""
     activity_edges: list[Annotated[int, Field(ge=1, le=10**9)]] = Field(default=list(EDGES), max_length=50)
-    """The numbers of training items at which slices of users begin. New users are always apart."""
+    """Slices of users begin at these numbers of training items. New users have a slice of their own."""
     feedback: Feedback | Literal["auto"] | None = None
     rating_scale: tuple[Rating, Rating] | None = None
     liked_from: Rating | None = None

@@ -42,13 +42,16 @@ class ItemKnnParameters(Config):
     aggregate: Literal["weighted", "mean"] = "weighted"
     """`mean` counts every chosen neighbour alike."""
     damping: Annotated[float, Field(ge=0), Tune(0.01, 2)] = 0.2
-    """Similarity given to the baseline, so that a few weak neighbours move it little."""
+    """Keeps a few weak neighbours from moving a prediction far. 0 gives the textbook formula."""
     regularization: Annotated[float, Field(gt=0), Tune(10, 1000)] = 200.0
     """The ridge penalty of `learned` weights."""
     user_weight: Literal["none", "trust"] = "none"
     """`trust` weighs users by their `reputation`, or else by PageRank over the trust rows."""
     item_weight: Literal["none", "pagerank", "hits", "importance"] = "none"
-    """Lists favour items that stand high among the links, or that have a high `importance`."""
+    """Makes lists favour items with a high PageRank or HITS score over the links, or a high `importance`.
+
+    Without links, the two scores are taken over the similarities.
+    """
     importance_power: Annotated[float, Field(ge=0, le=4)] = 0.25
     """A ranking score is multiplied by the item's weight to this power."""
     activity_discount: Annotated[float, Field(ge=0, le=2), Tune(0, 1.5, log=False)] = 1.0

@@ -19,7 +19,7 @@ class Evaluation(Strict):
     """How rows are held out."""
 
     split: SplitName = "auto"
-    """For ranking: `random`, after a `time` cut, or each user's `latest`. Ratings always go at random."""
+    """For ranking: `random`, after a `time` cut, or each user's `latest`. Ratings are always random."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     """Fixes the hold-outs and every fit."""
 

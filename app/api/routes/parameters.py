@@ -16,7 +16,7 @@ Batch = Annotated[list[Row], Field(max_length=MAX_BATCH)]
 Limit = Annotated[int, Query(ge=1, le=MAX_BATCH, description="The most rows on one page.")]
 Cursor = Annotated[str | None, Query(max_length=2_000, description="`next` of the previous page.")]
 IdInPath = Annotated[
-    UrlId, Path(description="Percent-encoded, but for slashes, which may stay.", examples=["1"])
+    UrlId, Path(description="Percent-encoded. Slashes may stay as they are.", examples=["1"])
 ]
 
 

@@ -56,7 +56,7 @@ def backup(
     file: Annotated[Path | None, typer.Argument(help="By default medley-DATE-TIME.db, here.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace FILE if it exists.")] = False,
 ) -> None:
-    """Copy the embedded database to FILE. Safe while Medley runs."""
+    """Copy the SQLite database to FILE. Safe while Medley runs."""
     import time
 
     from app.db.backup import back_up
@@ -69,7 +69,7 @@ def backup(
 
 @commands.command()
 def restore(file: Annotated[Path, typer.Argument(help="A file from `medley backup`.")]) -> None:
-    """Replace the embedded database with FILE. Medley must be stopped."""
+    """Replace the SQLite database with FILE. Medley must be stopped."""
     from app.db import backup
     from app.settings import Settings
 

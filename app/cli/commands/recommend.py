@@ -13,7 +13,7 @@ commands = typer.Typer()
 Output = Annotated[
     Path | None, Option("--output", "-o", help="The CSV file to write; by default the terminal.")
 ]
-Model = Annotated[str | None, Option(help="One member to answer alone.")]
+Model = Annotated[str | None, Option(help="Use only this member of the hybrid.")]
 
 _UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 
@@ -44,7 +44,7 @@ def recommend(
     ] = None,
     personal_only: Annotated[bool, Option("--personal-only", help="Leave out fallback lists.")] = False,
     n: Annotated[int, Option("--n", "-n", help="Items per user.")] = 10,
-    offset: Annotated[int, Option(help="Ranks to skip.")] = 0,
+    offset: Annotated[int, Option(help="How many items to skip.")] = 0,
     category: Annotated[list[str] | None, Option(help="Only this category. May repeat.")] = None,
     exclude: Annotated[list[str] | None, Option(help="An item to leave out. May repeat.")] = None,
     filter: Annotated[str | None, _json('{"price": {"lte": 50}}')] = None,
@@ -52,14 +52,14 @@ def recommend(
     only_seen: Annotated[
         bool, Option("--only-seen", help="Buy again: only items that the user has.")
     ] = False,
-    diversity: Annotated[float, Option(help="From 0 to 1: how far to prefer unlike items.")] = 0.0,
+    diversity: Annotated[float, Option(help="From 0 to 1: how strongly to favour variety.")] = 0.0,
     boost: Annotated[str | None, _json('[{"filter": {"margin": {"gte": 8}}, "by": 0.5}]')] = None,
     pin: Annotated[list[str] | None, Option(help="An item to put first. May repeat.")] = None,
     limit_per: Annotated[str | None, _json('{"family": 1}')] = None,
-    explore: Annotated[float, Option(help="The share of places for items with next to no feedback.")] = 0.0,
+    explore: Annotated[float, Option(help="The share of places for items with almost no feedback.")] = 0.0,
     weights: Annotated[str | None, _json('{"ease": 3, "popular": 1}')] = None,
     scenario: Annotated[str | None, Option(help="Use the options stored under this name.")] = None,
-    explain: Annotated[bool, Option("--explain", help="Add the columns parts and because.")] = False,
+    explain: Annotated[bool, Option("--explain", help="Add columns that explain each score.")] = False,
     model: Model = None,
     rank_by: Annotated[str, Option(help="The blend to order by: ranking or rating.")] = "ranking",
     fields: Annotated[

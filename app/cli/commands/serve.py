@@ -19,7 +19,7 @@ def serve(
     ] = 1,
     trainer: Annotated[bool, typer.Option(help="Keep the trainer running as a child process.")] = True,
 ) -> None:
-    """Migrate, serve, and keep the trainer running."""
+    """Serve the API and the dashboard, and train whenever the data calls for it."""
     from app.cli.server import run_server
     from app.settings import Settings
 
@@ -36,7 +36,7 @@ def openapi() -> None:
 
 @commands.command("compile")
 def compile_kernels() -> None:
-    """Compile the kernels now, rather than at their first use."""
+    """Compile the numerical code now, so that the first training does not wait for it."""
     from app.cli.precompile import precompile
 
     precompile()

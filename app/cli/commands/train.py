@@ -15,10 +15,10 @@ commands = typer.Typer()
 @commands.command()
 def train(
     tune_seconds: Annotated[
-        float, typer.Option(help="First spend about this long searching for better parameters.")
+        float, typer.Option(help="Seconds to search for better parameters. The default members seldom gain.")
     ] = 0,
     force: Annotated[
-        bool, typer.Option("--force", help="Go live even if the fit on all rows fails its checks.")
+        bool, typer.Option("--force", help="Go live even if the new version fails its checks.")
     ] = False,
 ) -> None:
     """Train and activate a version, with or without a running server."""
@@ -60,7 +60,7 @@ def trainer(
         typer.Option("--check", help="Start nothing, and fail unless a trainer on this host is at work."),
     ] = False,
 ) -> None:
-    """Run the trainer alone: it runs jobs, and retrains when there is a reason."""
+    """Run only the trainer, which takes queued jobs and retrains as the data changes."""
     if check:
         from app.jobs.heartbeat import is_trainer_alive
         from app.settings import Settings

@@ -73,7 +73,7 @@ class BayesianMF(RatingFactors):
 class BayesianMFConfig(Config):
     """The posterior mean of `b_u + b_i + p_u . q_i`, with a noise level per user and per item.
 
-    Each vector's prior comes from who met what, and from times, categories, attributes, trust and links.
+    Each vector's prior comes from who chose what, and from times, categories, attributes, trust and links.
     """
 
     tasks = BOTH_TASKS
@@ -83,7 +83,10 @@ class BayesianMFConfig(Config):
     sweeps: Annotated[int | None, Field(ge=1, le=10_000)] = None
     """Samples to draw. More take longer and do not overfit. `null` is 100, or down to 50 for large data."""
     features: Annotated[int | None, Field(ge=0, le=1024), Tune(16, 256)] = None
-    """The most columns for who met what, and again for labels. 0 uses ratings alone. `null` is up to 128."""
+    """How many features the prior takes from who chose what, and as many from categories and attributes.
+
+    0 uses the ratings alone. `null` is 16 to 128, by the number of ratings per user and item.
+    """
 
     def fit(self, data: Dataset, run: Run) -> BayesianMF:
         sizes = choose_sizes(data, run.memory, self.rank, self.sweeps, self.features)

@@ -28,7 +28,7 @@ _TEXT = {"schema": {"type": "string"}}
 def get_report(
     service: ServiceDep, format: Literal["json", "markdown", "html"] = "json"
 ) -> Report | Response:
-    """How the live version's members, hybrid and baselines did on rows that chose nothing."""
+    """How the live version's hybrid, members and baselines did on test rows that training never saw."""
     report = live_report(service.database)
     if format == "markdown":
         return Response(as_markdown(report), media_type="text/markdown", headers=_named(report, "md"))

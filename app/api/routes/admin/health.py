@@ -21,7 +21,7 @@ class Health(BaseModel):
 
 class Readiness(Health):
     model: Literal["live", "none", "unreadable"] = Field(
-        description="With no live model, lists are labelled fallbacks. An unreadable one is retrained."
+        description="With no live model, lists are fallbacks. An unreadable model is trained again."
     )
 
 

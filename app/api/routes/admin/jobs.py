@@ -79,7 +79,7 @@ class JobList(BaseModel):
 
 @router.post("/train", status_code=202)
 def train(service: ServiceDep, body: TrainRequest | None = None) -> JobReply:
-    """Train a version, which goes live unless it is broken. A burst of requests shares one job."""
+    """Train a version, which goes live if it passes its checks. Requests close together share one job."""
     body = body or TrainRequest()
     job = request_training(
         service.database, body.tune_seconds or 0.0, unless_held_back=body.unless_held_back, force=body.force

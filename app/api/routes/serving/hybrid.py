@@ -18,7 +18,7 @@ def get_weights(recommender: RecommenderDep) -> HybridWeights:
 
 @router.put("/hybrid/weights")
 def pin_weights(service: ServiceDep, recommender: RecommenderDep, body: Pins) -> HybridWeights:
-    """Pin either blend or both. It takes effect at once on every worker, and outlasts training."""
+    """Set the weights of either blend yourself. They apply at once, and also to later versions."""
     weights.pin(service.database, recommender.refresh(), body)
     return weights.describe(recommender.refresh())
 

@@ -16,7 +16,7 @@ router = create_direct_router("recommend")
 
 @router.get("/recommend/{user:path}", response_model=Recommendations)
 async def recommend_for_user(request: Request, user: Id, query: Annotated[ListQuery, Query()]) -> Response:
-    """A user's list, reflecting every write so far. An unknown user gets a labelled fallback."""
+    """A user's list, reflecting every write so far. An unknown user gets popular items as a fallback."""
     return answered(await answers.recommend(get_recommender(request), user, query))
 
 
