@@ -138,7 +138,8 @@ def held_out_lists(
             known[name] = hybrid.model(name).score_profiles(asked.scored)
             seconds.append(time.perf_counter() - started)
         for name, weights in blends.items():
-            blend, new = RankingBlend(hybrid, weights, known), new_items if name == HYBRID else None
+            new = new_items if new_items and name in (HYBRID, new_items.name) else None
+            blend = RankingBlend(hybrid, weights, known)
             ranked = Pipeline(Query(n=k), blend, fallback, new_items=new).rank(asked)
             lists[name][slice(*batch), : ranked.columns.shape[1]] = ranked.columns
         return seconds

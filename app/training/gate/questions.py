@@ -74,7 +74,10 @@ class Questions:
 def top_lists(
     hybrid: Hybrid, weights: Weights, impersonal: str, users: Users, allowed: Bools | None = None
 ) -> Ints:
-    """Users by places, padded with -1. Without weights, everyone gets the visitors' list."""
+    """Users by places, padded with -1. Without weights, everyone gets the visitors' list.
+
+    New items get no places, since one that is rightly in many lists would look like a fault of the fit.
+    """
     scorer = RankingBlend(hybrid, weights) if weights else None
     restrictions = [] if allowed is None else [Restriction("excluded", "", allowed)]
     pipeline = Pipeline(Query(), scorer, FixedScores.of(hybrid, impersonal), restrictions)
