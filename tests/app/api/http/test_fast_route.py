@@ -4,12 +4,15 @@ import asyncio
 
 import httpx
 import pytest
+from starlette.middleware.exceptions import ExceptionMiddleware
 
 from app.db.core import quick
 from app.serving.lists.lister import Lister
 from app.serving.runtime.recommender import Recommender
 from tests.support.shop import open_shop, stock
 from tests.support.training import train
+
+PAGE_VIEWS = ("/recommend", "/recommend/1?n=3", "/similar/items/1", "/together/1", "/predict?user=1&item=2")
 
 
 @pytest.fixture
@@ -24,15 +27,22 @@ def shop(settings, monkeypatch):
         yield opened
 
 
-def test_page_views_pass_by_fastapis_solver_and_the_threads(shop, monkeypatch):
+def test_page_views_bypass_fastapis_router_its_solver_and_the_threads(shop, monkeypatch):
     shop.rate(1, 2)
     shop.recommend(0)
     monkeypatch.setattr("fastapi.routing.solve_dependencies", None)
     monkeypatch.setattr(Recommender, "in_thread", None)
-    for path in ("/recommend", "/recommend/1?n=3", "/similar/items/1", "/predict?user=1&item=2"):
+    assert shop.client.get("/items").status_code == 500
+    monkeypatch.setattr(ExceptionMiddleware, "__call__", None)  # the way to FastAPI's router
+    for path in PAGE_VIEWS:
         assert shop.client.get(path).status_code == 200, path
     assert shop.client.post("/recommend", json={"user": 1, "items": [2]}).status_code == 200
-    assert shop.client.get("/items").status_code == 500
+
+
+def test_a_query_is_read_only_the_first_time(shop, monkeypatch):
+    first = [shop.client.get(path).json() for path in PAGE_VIEWS]
+    monkeypatch.setattr("app.api.http.fast_route.parse_qsl", None)
+    assert [shop.client.get(path).json() for path in PAGE_VIEWS] == first
 
 
 def test_equal_requests_that_arrive_together_are_one_batch(shop, monkeypatch):
