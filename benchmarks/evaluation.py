@@ -131,8 +131,8 @@ def five_folds():
 
 
 def report_cost():
-    trial = first_fit(split(datasets.load("ml-1m").observations(), Plan()), None, Run())
-    seconds = min(timed(build_report, trial, Run())[0] for _ in range(3))
+    fit = first_fit(split(datasets.load("ml-1m").observations(), Plan()), None, Run())
+    seconds = min(timed(build_report, fit, Run())[0] for _ in range(3))
     show("The report on ml-1m", seconds, at_most=1.5, unit=" s")
 
 
@@ -143,8 +143,8 @@ def tuning():
     start = first_fit(split(datasets.load("ml-100k").observations(), plan), plan.models, Run())
     seconds, tuned = timed(tune, start, plan.models, 20, Run())
     show("Tuning for 20 s on ml-100k takes", seconds, unit=" s")
-    for name, trial in (("untuned", start), ("tuned", tuned)):
-        report = build_report(trial, Run())
+    for name, fit in (("untuned", start), ("tuned", tuned)):
+        report = build_report(fit, Run())
         show(f"  test RMSE, {name}", report.rating["hybrid"].rmse)
         show(f"  test nDCG, {name}", report.ranking["hybrid"].ndcg)
 

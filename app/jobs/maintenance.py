@@ -39,10 +39,10 @@ class Maintenance:
     def _check_live_version(self) -> None:
         """Read it whole whenever its files change. One that is marked unreadable gets retrained."""
         with self._service.database.snapshot() as connection:
-            situation = TrainingStatus.read(connection)
-        if (live := situation.live) is None:
+            training = TrainingStatus.read(connection)
+        if (live := training.live) is None:
             return
-        store = open_store(self._service.settings, situation.state.database_id)
+        store = open_store(self._service.settings, training.state.database_id)
         files = (live.name, live.status, store.signature(live.name))
         if files == self._verified:
             return

@@ -40,8 +40,8 @@ _BATCHES_PER_THREAD = 8
 
 def open_live(service: Service) -> ServingState:
     """A server may fall back for a while, but a file of fallbacks would be sent out unseen."""
-    with closing(StateWatcher(service)) as follower:
-        live = follower.refresh()
+    with closing(StateWatcher(service)) as watcher:
+        live = watcher.refresh()
     if live.problem:
         raise Unavailable(f"{live.problem} Run `medley train`.")
     return live

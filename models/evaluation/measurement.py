@@ -46,21 +46,21 @@ class Measurement:
     item_map: ItemMap | None
 
 
-def measure(trial: FirstFit, options: ReportOptions, run: Run) -> Measurement:
-    """Judge the trial's models, and their blends at the learned weights, on its test rows."""
-    hybrid, train, test = trial.hybrid, trial.split.train, trial.split.test
+def measure(fit: FirstFit, options: ReportOptions, run: Run) -> Measurement:
+    """Judge the fit's models, and their blends at the learned weights, on its test rows."""
+    hybrid, train, test = fit.hybrid, fit.split.train, fit.split.test
     k, edges = options
     ratings, products = tally_ratings(
         hybrid, _shown(hybrid, train, "rating"), train, test.ratings, edges, run
     )
-    lists = tally_lists(trial, _shown(hybrid, train, "ranking"), k, edges, run)
+    lists = tally_lists(fit, _shown(hybrid, train, "ranking"), k, edges, run)
     tallies: dict[Task, dict[str, Tally]] = {"rating": ratings, "ranking": lists}
     names = dict.fromkeys([*hybrid.members, *ratings, *lists])
-    validation = trial.validation
+    validation = fit.validation
     return Measurement(
         tallies,
-        _hold_out_sizes(trial.split.validation, test),
-        {name: _member(trial, name, tallies) for name in names if name in trial.fit_seconds},
+        _hold_out_sizes(fit.split.validation, test),
+        {name: _member(fit, name, tallies) for name in names if name in fit.fit_seconds},
         products,
         {
             name: float(np.square(validation.predictions[name] - validation.ratings, dtype=np.float64).sum())
@@ -96,18 +96,18 @@ def _hold_out_sizes(validation: HeldOut, test: HeldOut) -> dict[Task, HoldOutSiz
     }
 
 
-def _member(trial: FirstFit, name: str, tallies: dict[Task, dict[str, Tally]]) -> Member:
-    model, blends = trial.hybrid.model(name), trial.hybrid.learned._asdict()
+def _member(fit: FirstFit, name: str, tallies: dict[Task, dict[str, Tally]]) -> Member:
+    model, blends = fit.hybrid.model(name), fit.hybrid.learned._asdict()
 
     def microseconds(task: Task) -> float | None:
         tally = tallies[task].get(name)
         return None if tally is None else 1e6 * tally.seconds / tally.by_group[0].sum()
 
     return Member(
-        role="member" if name in trial.hybrid.members else "baseline",
+        role="member" if name in fit.hybrid.members else "baseline",
         parameters=model.config.model_dump(mode="json"),
         weights={task: blends[task][name] for task in TASKS if tallies[task] and name in blends[task]},
-        fit_seconds=trial.fit_seconds[name],
+        fit_seconds=fit.fit_seconds[name],
         memory_bytes=array_bytes(model),
         microseconds_per_rating=microseconds("rating"),
         microseconds_per_list=microseconds("ranking"),

@@ -10,9 +10,9 @@ from models.training.fits import FirstFit
 Losses = dict[str, float]
 
 
-def validation_losses(trial: FirstFit, blends: Blends | None = None) -> Losses:
+def validation_losses(fit: FirstFit, blends: Blends | None = None) -> Losses:
     """RMSE and minus nDCG, at the learned weights by default, for each task that has validation rows."""
-    metrics = trial.validation.metrics(blends or trial.hybrid.learned)
+    metrics = fit.validation.metrics(blends or fit.hybrid.learned)
     return {
         task: -direction * metrics[task][metric]
         for task, (metric, direction, _) in YARDSTICKS.items()
@@ -26,8 +26,8 @@ def gains_beyond_chance(start: FirstFit, rival: FirstFit) -> bool:
     return any(len(gain) > 1 and gain.mean() > gain.std(ddof=1) / np.sqrt(len(gain)) for gain in gains)
 
 
-def _merits(trial: FirstFit) -> tuple[Floats, Floats]:
+def _merits(fit: FirstFit) -> tuple[Floats, Floats]:
     """Minus the squared error of each rating, and the nDCG of each list."""
-    validation, (rating, ranking, _) = trial.validation, trial.hybrid.learned
+    validation, (rating, ranking, _) = fit.validation, fit.hybrid.learned
     errors = validation.predicted(rating) - validation.ratings
     return -(errors**2), ndcg(validation.found(ranking), validation.candidates.relevant)

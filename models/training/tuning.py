@@ -39,7 +39,7 @@ def tune(
     run: Run,
     mapper: Mapper = map,
 ) -> FirstFit:
-    """A trial whose blends are no worse on the validation rows than those of `start`.
+    """A fit whose blends are no worse on the validation rows than those of `start`.
 
     `configured` is the configured members; what they set stays as it is. Members take turns. Each is searched
     alone, for the tasks in which it has weight, and a better one replaces it only if the hybrid gains.
@@ -135,18 +135,16 @@ class _Attempt:
             self.held if with_lists else replace(self.held, validation=self.held.validation.without_lists())
         )
         try:
-            trial = first_fit(held, {config.kind: config}, run)
+            fit = first_fit(held, {config.kind: config}, run)
         except FitError:
             return None
-        return _Fitted(
-            trial.hybrid.members[config.kind], trial.fit_seconds[config.kind], validation_losses(trial)
-        )
+        return _Fitted(fit.hybrid.members[config.kind], fit.fit_seconds[config.kind], validation_losses(fit))
 
 
-def _with_member(trial: FirstFit, name: str, fitted: _Fitted, run: Run) -> FirstFit:
+def _with_member(fit: FirstFit, name: str, fitted: _Fitted, run: Run) -> FirstFit:
     run.progress(0)
-    hybrid = replace(trial.hybrid, members=trial.hybrid.members | {name: fitted.model})
-    return weigh(trial.split, hybrid, trial.fit_seconds | {name: fitted.seconds}, run)
+    hybrid = replace(fit.hybrid, members=fit.hybrid.members | {name: fitted.model})
+    return weigh(fit.split, hybrid, fit.fit_seconds | {name: fitted.seconds}, run)
 
 
 def _better(start: FirstFit, best: FirstFit, rival: FirstFit) -> FirstFit:

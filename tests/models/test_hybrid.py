@@ -24,12 +24,12 @@ def train(observations, plan, run):
 
 
 @cache
-def trial():
+def weighed():
     return first_fit(split(planted(2000), Plan(evaluation={"split": "random"})), None, Run())
 
 
 def test_the_blend_is_the_weighted_sum_of_its_members_alone():
-    hybrid, users = trial().hybrid, trial().split.train.profiles.span(0, 4)
+    hybrid, users = weighed().hybrid, weighed().split.train.profiles.span(0, 4)
     weights = hybrid.learned.ranking
     parts = (weight * RankingBlend(hybrid, {name: 1}).scores(users) for name, weight in weights.items())
     assert_allclose(sum(parts), RankingBlend(hybrid, weights).scores(users), atol=1e-5)
@@ -38,8 +38,8 @@ def test_the_blend_is_the_weighted_sum_of_its_members_alone():
 def test_predictions_are_clipped_and_lists_are_not():
     beyond = ItemMean(ItemMeanConfig(), np.array([5.2, 5.8], np.float32))
     hybrid, user = (
-        replace(trial().hybrid, members={"m": beyond}, n_items=2),
-        trial().split.train.profiles.span(0, 1),
+        replace(weighed().hybrid, members={"m": beyond}, n_items=2),
+        weighed().split.train.profiles.span(0, 1),
     )
     assert hybrid.predict(user, [0, 0], [0, 1], {"m": 1}).tolist() == [5, 5]
     for scores in (RatingBlend(hybrid, {"m": 1}).scores(user), RankingBlend(hybrid, {"m": 1}).scores(user)):
@@ -47,7 +47,7 @@ def test_predictions_are_clipped_and_lists_are_not():
 
 
 def test_an_item_that_training_never_saw_gets_the_users_usual_rating():
-    hybrid, user = trial().hybrid, trial().split.train.profiles.span(0, 1)
+    hybrid, user = weighed().hybrid, weighed().split.train.profiles.span(0, 1)
     bias = hybrid.baselines["bias"]
     known, unknown = hybrid.predict(user, [0, 0], [3, -1], hybrid.learned.rating)
     assert known == hybrid.predict(user, [0], [3], hybrid.learned.rating)[0]
@@ -55,16 +55,16 @@ def test_an_item_that_training_never_saw_gets_the_users_usual_rating():
 
 
 def test_stored_validation_scores_give_the_metrics_of_real_lists():
-    hybrid, held = trial().hybrid, trial().split.validation
+    hybrid, held = weighed().hybrid, weighed().split.validation
     scores = RankingBlend(hybrid, hybrid.learned.ranking).scores(
-        trial().split.train.profiles.take(held.users)
+        weighed().split.train.profiles.take(held.users)
     )
     real = ndcg(held.found(top_items(scores, 10, held.skipped)), np.diff(held.hits.indptr)).mean()
-    assert trial().validation.metrics(hybrid.learned)["ranking"]["ndcg"] == pytest.approx(real, abs=1e-3)
+    assert weighed().validation.metrics(hybrid.learned)["ranking"]["ndcg"] == pytest.approx(real, abs=1e-3)
 
 
 def test_learned_weights_sum_to_one_and_match_the_best_member():
-    hybrid, validation = trial().hybrid, trial().validation
+    hybrid, validation = weighed().hybrid, weighed().validation
     assert [sum(weights.values()) for weights in hybrid.learned[:2]] == pytest.approx([1, 1])
     learned = validation.metrics(hybrid.learned)
     for name in hybrid.names("rating"):
@@ -78,10 +78,10 @@ def test_learned_weights_sum_to_one_and_match_the_best_member():
 
 
 def test_rating_weights_undo_opposite_errors():
-    truth = trial().validation.ratings
+    truth = weighed().validation.ratings
     noise = np.random.default_rng(0).normal(size=len(truth)).astype(np.float32)
     predictions = {"a": truth + noise, "b": truth - 3 * noise, "c": truth + 5}
-    learned = rating_weights([*"abc"], replace(trial().validation, predictions=predictions))
+    learned = rating_weights([*"abc"], replace(weighed().validation, predictions=predictions))
     assert learned == pytest.approx({"a": 0.75, "b": 0.25, "c": 0}, abs=0.01)
 
 

@@ -5,7 +5,7 @@ from app.records import Reply
 
 # What a merge did with a row. CONFLICTING: it disagrees with another of the given rows, which won.
 # OUTDATED: a later one is stored. ERASED: its user was erased. OVERTAKEN: a live write ruled it out.
-OUTCOMES = ADDED, REPLACED, UNCHANGED, CONFLICTING, OUTDATED, ERASED, OVERTAKEN = range(7)
+ADDED, REPLACED, UNCHANGED, CONFLICTING, OUTDATED, ERASED, OVERTAKEN = range(7)
 
 
 class Counts(Reply):

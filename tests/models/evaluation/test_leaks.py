@@ -43,8 +43,8 @@ def test_shuffled_test_values_change_no_weight_parameter_or_array(protocol, tmp_
     assert (held.test.ratings.values != other.test.ratings.values).any()
     saved = []
     for name, each in (("first", held), ("second", other)):
-        trial = first_fit(each, None, Run())
-        storage.save((trial.hybrid, trial.validation), tmp_path / name)
+        fit = first_fit(each, None, Run())
+        storage.save((fit.hybrid, fit.validation), tmp_path / name)
         saved.append({path.name: path.read_bytes() for path in (tmp_path / name).iterdir()})
     assert saved[0] == saved[1]
 

@@ -58,8 +58,8 @@ def test_a_time_split_fits_on_the_past_alone():
 
 
 def test_the_default_study_is_the_report_of_training():
-    trial = first_fit(split(planted(), Plan()), Plan(models=KNN).models, Run())
-    assert run().model_dump(exclude={"members"}) == build_report(trial, Run()).model_dump(exclude={"members"})
+    fit = first_fit(split(planted(), Plan()), Plan(models=KNN).models, Run())
+    assert run().model_dump(exclude={"members"}) == build_report(fit, Run()).model_dump(exclude={"members"})
 
 
 def test_given_rows_are_judged_by_a_fit_on_all_the_others():

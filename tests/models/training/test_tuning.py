@@ -17,7 +17,7 @@ def start(models, observations=None):
     return first_fit(split(observations or planted(), plan), plan.models, Run()), plan.models
 
 
-def tuned_for(rounds, trial, configured, monkeypatch):
+def tuned_for(rounds, fit, configured, monkeypatch):
     """Tuning on a clock that each round of trials moves by a second."""
     clock, proposals = [0.0], []
 
@@ -29,19 +29,19 @@ def tuned_for(rounds, trial, configured, monkeypatch):
         return results
 
     monkeypatch.setattr("models.training.tuning.monotonic", lambda: clock[0])
-    return tune(trial, configured, rounds, Run(), mapper), proposals
+    return tune(fit, configured, rounds, Run(), mapper), proposals
 
 
 def test_tuning_gains_where_there_is_room(monkeypatch):
-    trial, configured = start({"hurried": {"kind": "mf", "epochs": 5}})
-    tuned, _ = tuned_for(12, trial, configured, monkeypatch)
-    assert losses(tuned)["rating"] < 0.9 * losses(trial)["rating"]
+    fit, configured = start({"hurried": {"kind": "mf", "epochs": 5}})
+    tuned, _ = tuned_for(12, fit, configured, monkeypatch)
+    assert losses(tuned)["rating"] < 0.9 * losses(fit)["rating"]
 
 
 def test_tuning_never_loses_on_validation_rows_and_keeps_what_the_user_set(monkeypatch):
-    trial, configured = start({"cf": {"kind": "item_knn", "neighbors": 3}, "plain": {"kind": "bias"}})
-    tuned, proposals = tuned_for(10, trial, configured, monkeypatch)
-    assert all(losses(tuned)[task] <= loss for task, loss in losses(trial).items())
+    fit, configured = start({"cf": {"kind": "item_knn", "neighbors": 3}, "plain": {"kind": "bias"}})
+    tuned, proposals = tuned_for(10, fit, configured, monkeypatch)
+    assert all(losses(tuned)[task] <= loss for task, loss in losses(fit).items())
     tried = [config for config in proposals if config.kind == "item_knn"]
     assert {(config.neighbors, config.recent) for config in tried} == {(3, None)}
     assert len({config.damping for config in tried}) == 10
@@ -50,18 +50,18 @@ def test_tuning_never_loses_on_validation_rows_and_keeps_what_the_user_set(monke
 
 
 def test_the_default_members_are_tuned_without_a_look_at_the_test_rows(monkeypatch):
-    trial, _ = start(None)
-    blind = replace(trial, split=replace(trial.split, test=None))
+    fit, _ = start(None)
+    blind = replace(fit, split=replace(fit.split, test=None))
     tuned, proposals = tuned_for(3, blind, None, monkeypatch)
     assert proposals
-    assert all(losses(tuned)[task] <= loss for task, loss in losses(trial).items())
+    assert all(losses(tuned)[task] <= loss for task, loss in losses(fit).items())
 
 
 def test_a_fit_that_runs_past_the_limit_is_stopped(monkeypatch):
-    trial, configured = start({"cf": {"kind": "item_knn"}})
+    fit, configured = start({"cf": {"kind": "item_knn"}})
     ticks = count()
     monkeypatch.setattr("models.training.tuning.monotonic", lambda: next(ticks))
-    assert tune(trial, configured, 2, Run()) is trial
+    assert tune(fit, configured, 2, Run()) is fit
     assert next(ticks) == 3
 
 
@@ -69,5 +69,5 @@ def test_a_fit_that_runs_past_the_limit_is_stopped(monkeypatch):
     ("models", "observations"), [({"top": {"kind": "popular"}}, None), (None, from_rows([(0, 0, 3)]))]
 )
 def test_nothing_to_tune_returns_at_once(models, observations):
-    trial, configured = start(models, observations)
-    assert tune(trial, configured, 3600, Run()) is trial
+    fit, configured = start(models, observations)
+    assert tune(fit, configured, 3600, Run()) is fit

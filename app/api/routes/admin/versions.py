@@ -65,14 +65,14 @@ class VersionList(BaseModel):
 def list_versions(service: ServiceDep) -> VersionList:
     """The versions that are kept, newest first."""
     with service.database.snapshot() as connection:
-        situation = TrainingStatus.read(connection)
-        erasures = [versions.first_erasure_since(connection, row) for row in situation.versions]
-    active, grace = situation.state.active_version, situation.state.configuration.retrain.erasure_seconds
+        training = TrainingStatus.read(connection)
+        erasures = [versions.first_erasure_since(connection, row) for row in training.versions]
+    active, grace = training.state.active_version, training.state.configuration.retrain.erasure_seconds
     return VersionList(
         active=active,
-        retraining=situation.retraining,
-        changed_rows=situation.changed_rows,
-        error=next((job.error for job in situation.runs if job.finished_at), None),
+        retraining=training.retraining,
+        changed_rows=training.changed_rows,
+        error=next((job.error for job in training.runs if job.finished_at), None),
         versions=[
             VersionReply.model_validate(
                 vars(row)
@@ -83,7 +83,7 @@ def list_versions(service: ServiceDep) -> VersionList:
                     "delete_by": erasure and erasure + grace,
                 }
             )
-            for row, erasure in zip(situation.versions, erasures, strict=True)
+            for row, erasure in zip(training.versions, erasures, strict=True)
         ],
     )
 
