@@ -4,8 +4,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, SerializerFunctionWrapHandler, StrictBool, model_serializer, model_validator
 
-from app.attributes import amount_in, flag_in
 from app.errors import Invalid
+from app.items.attributes import amount_in, flag_in
 from app.records import MAX_LIST_LENGTH, Name, Number, Text, one_message
 from models.strict import Strict
 

@@ -10,9 +10,9 @@ from app.db.reads.results import Outcomes, read_outcomes
 from app.events import same_name
 from app.list_options import Scenario
 from app.records import Reply, from_micros
+from app.results import sequential
 from app.results.experiments import UNDECIDED
-from models.evaluation import sequential
-from models.evaluation.sequential import Sample
+from app.results.sequential import Sample
 
 
 class ArmResult(Reply):

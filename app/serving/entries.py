@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 
 from app.errors import Invalid
-from app.item_table import CATEGORIES
+from app.items.table import CATEGORIES
 from app.serving.replies import Cause, Entry
 from app.serving.state.catalogue import Catalogue
 from app.serving.state.filters import check_names

@@ -13,7 +13,7 @@ from app.db.control.jobs import Job, Progress, read_job
 from app.db.control.versions import VersionRow
 from app.db.reads.snapshot import Snapshot, read_snapshot
 from app.errors import Conflict, Unavailable
-from app.item_table import ItemTable
+from app.items.table import ItemTable
 from app.service import Service
 from app.training.cluster import open_mapper
 from app.training.gate.comparison import lost_signal
@@ -151,20 +151,20 @@ def _choose(
     plan = snapshot.state.configuration.plan
     fitted = 0.25 if tune_seconds else 0.5
     run = _stage(progress, "fitting without the hold-outs", 0.1, fitted)
-    trial = first_fit(split(snapshot.observations, plan, run.threads), plan.models, run, mapper)
+    fit = first_fit(split(snapshot.observations, plan, run.threads), plan.models, run, mapper)
     if tune_seconds:
         from models.training.tuning import tune
 
-        trial = tune(trial, plan.models, tune_seconds, _stage(progress, "tuning", fitted, 0.5), mapper)
-    require_finite(trial.hybrid, trial.split.train.profiles)
+        fit = tune(fit, plan.models, tune_seconds, _stage(progress, "tuning", fitted, 0.5), mapper)
+    require_finite(fit.hybrid, fit.split.train.profiles)
     run = _stage(progress, "measuring", 0.5, 0.6)
-    report = build_report(trial, run.part(0, 0.8)).with_item_keys(snapshot.items.keys)
-    lists = measure_shop_lists(trial, content, run.part(0.8, 1))
-    measured = Measured.of(trial, has_default_members=plan.models is None)
+    report = build_report(fit, run.part(0, 0.8)).with_item_keys(snapshot.items.keys)
+    lists = measure_shop_lists(fit, content, run.part(0.8, 1))
+    measured = Measured.of(fit, has_default_members=plan.models is None)
     return _Choices(
-        trial.resolved(plan, snapshot.state.pins.get("ranking", ())),
-        trial.hybrid.learned,
-        trial.validation,
+        fit.resolved(plan, snapshot.state.pins.get("ranking", ())),
+        fit.hybrid.learned,
+        fit.validation,
         report,
         lists,
         measured,

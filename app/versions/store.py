@@ -12,7 +12,7 @@ from pathlib import Path
 
 from app.errors import Unavailable
 from app.events import EventRules
-from app.item_table import ItemTable
+from app.items.table import ItemTable
 from app.settings import Settings
 from app.versions.bucket import Bucket
 from models.content import Content

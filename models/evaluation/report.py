@@ -33,11 +33,11 @@ _NOTABLE_LOSS = 0.05
 _WIDEST_SPREAD = 0.1
 
 
-def build_report(trial: FirstFit, run: Run) -> Report:
+def build_report(fit: FirstFit, run: Run) -> Report:
     """The report of a training run's first fit. Its item map holds rows: see `Report.with_item_keys`."""
     options = ReportOptions()
-    splits: dict[Task, str] = {"rating": "random", "ranking": trial.split.protocol}
-    return assemble([measure(trial, options, run)], splits, options, trial.split.seed)
+    splits: dict[Task, str] = {"rating": "random", "ranking": fit.split.protocol}
+    return assemble([measure(fit, options, run)], splits, options, fit.split.seed)
 
 
 def assemble(

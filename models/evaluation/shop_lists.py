@@ -37,17 +37,17 @@ _BESTSELLERS = 50
 _SEEN: dict[ListName, Seen] = {"recommend": "skip", "include_seen": "include", "buy_again": "only"}
 
 
-def measure_shop_lists(trial: FirstFit, content: Content, run: Run) -> dict[ListName, ListFigures]:
+def measure_shop_lists(fit: FirstFit, content: Content, run: Run) -> dict[ListName, ListFigures]:
     """The lists for which the test rows hold enough orders, or enough repeats."""
-    train, rows = trial.split.train, trial.split.test.rows
+    train, rows = fit.split.train, fit.split.test.rows
     rows = rows.take(is_choice(rows, train.spec))
     # A rating of something bought is no order, and no repeat.
     if train.spec.implicit_values == "ratings" or train.spec.feedback != "implicit":
         rows = rows.take(np.isnan(rows.values))
-    together = _together(trial, train, rows, content, run)
+    together = _together(fit, train, rows, content, run)
     if not together and train.guests.size:
-        together = _together(trial, *_without_latest_guests(train), content, run)
-    return together | _repeats(trial, rows, run)
+        together = _together(fit, *_without_latest_guests(train), content, run)
+    return together | _repeats(fit, rows, run)
 
 
 def measure_spreads(
@@ -80,17 +80,17 @@ def _without_latest_guests(train: Dataset) -> tuple[Dataset, Interactions]:
 
 
 def _together(
-    trial: FirstFit, train: Dataset, rows: Interactions, content: Content, run: Run
+    fit: FirstFit, train: Dataset, rows: Interactions, content: Content, run: Run
 ) -> dict[ListName, ListFigures]:
     """Ask about one item of each test order. The hits are its other items."""
-    hybrid = trial.hybrid
+    hybrid = fit.hybrid
     sizes = np.diff((orders := Baskets.of(rows)).indptr)
     if np.count_nonzero(orders.ordered & (sizes > 1)) < _FEWEST_CASES:
         return {}
     related = Related.for_carts(baskets_of(train), train, content, run)
     best = set(np.argsort(-related.counts)[: min(_BESTSELLERS, train.n_items // 20)].tolist())
     asked, hits, most = [], [], _affordable(hybrid)
-    for order in np.random.default_rng(trial.split.seed).permutation(np.flatnonzero(orders.ordered)).tolist():
+    for order in np.random.default_rng(fit.split.seed).permutation(np.flatnonzero(orders.ordered)).tolist():
         items = orders.items[orders.indptr[order] : orders.indptr[order + 1]]
         sold = items[related.counts[items] > 0].tolist()
         if others := set(sold[1:]) - best:
@@ -108,25 +108,23 @@ def _together(
     return {"together": _figures(lists, hits)}
 
 
-def _repeats(trial: FirstFit, rows: Interactions, run: Run) -> dict[ListName, ListFigures]:
+def _repeats(fit: FirstFit, rows: Interactions, run: Run) -> dict[ListName, ListFigures]:
     """The lists that may hold what a user has had. The hits are their test purchases."""
-    train, hybrid = trial.split.train, trial.hybrid
+    train, hybrid = fit.split.train, fit.hybrid
     if not rows.size:
         return {}
     known = np.unique(rows.users[np.diff(train.profiles.indptr)[rows.users] > 0])
-    users = np.sort(np.random.default_rng(trial.split.seed).permutation(known)[: _affordable(hybrid)])
+    users = np.sort(np.random.default_rng(fit.split.seed).permutation(known)[: _affordable(hybrid)])
     past = train.profiles.take(users)
-    had, later = _item_sets(past.where(past.seen | past.hits)), _item_sets(_purchases(trial, rows, users))
+    had, later = _item_sets(past.where(past.seen | past.hits)), _item_sets(_purchases(fit, rows, users))
     hits: dict[ListName, list[set[int]]] = {
         "include_seen": later,
         "buy_again": [bought & own for bought, own in zip(later, had, strict=True)],
     }
     if sum(map(bool, hits["buy_again"])) < _FEWEST_CASES or not hybrid.learned.ranking:
         return {}
-    recent, fallback = (
-        FixedScores.of(hybrid, name) for name in ("trending", trial.validation.best_impersonal)
-    )
-    counted = _purchases(trial, train.interactions.take(is_choice(train.interactions, train.spec)), users)
+    recent, fallback = (FixedScores.of(hybrid, name) for name in ("trending", fit.validation.best_impersonal))
+    counted = _purchases(fit, train.interactions.take(is_choice(train.interactions, train.spec)), users)
 
     def rank(batch: tuple[int, int]) -> dict[tuple[ListName, str], Ints]:
         run.progress(batch[0] / len(users))
@@ -165,11 +163,11 @@ class _MostBought(PlainSum):
         total[owners(users.indptr), users.items] += users.strengths
 
 
-def _purchases(trial: FirstFit, rows: Interactions, users: Ints) -> Profiles:
+def _purchases(fit: FirstFit, rows: Interactions, users: Ints) -> Profiles:
     """Profiles of these users whose strengths count their rows."""
     rows = rows.take(np.isin(rows.users, users))
     lines = Interactions.of(np.searchsorted(users, rows.users), rows.items)
-    return aggregate(lines, len(users), replace(trial.hybrid.spec, most_strength=np.inf))
+    return aggregate(lines, len(users), replace(fit.hybrid.spec, most_strength=np.inf))
 
 
 def _item_sets(users: Profiles) -> list[set[int]]:

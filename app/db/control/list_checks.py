@@ -13,8 +13,8 @@ from app.db.core.bulk import among
 from app.db.tables import items
 from app.errors import Conflict, Invalid
 from app.filters import Filter, check_types
-from app.item_facts import FactList
-from app.item_table import CATEGORIES
+from app.items.facts import FactList
+from app.items.table import CATEGORIES
 from app.list_options import BUILT_IN_FIELDS, Scenario, model_names
 
 _SAMPLED_ITEMS = 5_000

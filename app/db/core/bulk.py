@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Table, any_, column, func, literal, select
 from sqlalchemy.types import ARRAY
 
-from app.db.core.statements import (
+from app.db.core.bulk_sql import (
     Columns,
     as_arrays,
     as_json,

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from sqlalchemy import Connection, Select, Table, or_, select, true
 
 from app.db.core.bulk import among
-from app.db.core.statements import key_names
+from app.db.core.bulk_sql import key_names
 from app.db.tables import GRAPHS, SIDES, events, guest_lines, ratings
 from app.records import Graph, ItemFields, Side, UserFields
 

@@ -11,7 +11,7 @@ from app.db import tables
 from app.db.control.state import State, read_state
 from app.db.core.database import Database
 from app.db.reads.histories import read_guest_lines, read_interactions, rows_of
-from app.item_table import ItemTable
+from app.items.table import ItemTable
 from models.base import ignore_progress
 from models.data.dataset import Observations
 from models.data.interactions import Interactions

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Table, delete
 
 from app.db.control.state import count_changes
 from app.db.core.bulk import delete_rows, increment, insert_rows, one_statement, upsert_rows
-from app.db.core.statements import key_names
+from app.db.core.bulk_sql import key_names
 from app.db.counters import Tally
 from app.db.tables import users
 from app.db.writes.rows import Rows, as_lists, as_rows, size

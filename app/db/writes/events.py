@@ -3,7 +3,7 @@
 import numpy as np
 from sqlalchemy import Connection
 
-from app.db.core.statements import key_names
+from app.db.core.bulk_sql import key_names
 from app.db.counters import Column
 from app.db.tables import events, guest_lines
 from app.db.writes.changes import changing

@@ -7,7 +7,7 @@ import numpy as np
 from sqlalchemy import Connection, Table
 
 from app.db.core.bulk import look_up
-from app.db.core.statements import key_names
+from app.db.core.bulk_sql import key_names
 from app.db.counters import Column
 from app.db.tables import users
 

@@ -13,7 +13,7 @@ import numpy as np
 from sqlalchemy import Connection, Table
 
 from app.db.core.bulk import look_up
-from app.db.core.statements import key_names
+from app.db.core.bulk_sql import key_names
 from app.db.counters import Column, has_undated_events
 from app.db.writes.counts import ADDED, REPLACED, UNCHANGED
 from app.db.writes.rows import DETAILS, Rows, as_rows

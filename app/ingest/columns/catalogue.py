@@ -8,7 +8,6 @@ import numpy as np
 import orjson
 from pydantic import ValidationError
 
-from app.attributes import BOOLEANS
 from app.ingest.columns.cells import Convert, attribute_reader, category_reader, prose, texts
 from app.ingest.columns.ids import cause_of, read_ids
 from app.ingest.columns.layout import Layout
@@ -16,6 +15,7 @@ from app.ingest.columns.numbers import Numbers
 from app.ingest.columns.repeats import Record, disagreement, overlaid, with_variant
 from app.ingest.formats.tables import Batch, Table
 from app.ingest.options import ImportOptions
+from app.items.attributes import BOOLEANS
 from app.records import Item, Side, User
 
 RECORDS: dict[Side, type[Item] | type[User]] = {"item": Item, "user": User}

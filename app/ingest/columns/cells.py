@@ -11,12 +11,12 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from app.attributes import BOOLEANS, LIST_ATTRIBUTE, listed_in
 from app.ingest.columns.ids import tidy_text
 from app.ingest.columns.numbers import MISSING, Numbers, is_number, without_currency
 from app.ingest.formats.tables import Column, Table, as_text, as_values, holds_only_text, matches
 from app.ingest.known.headers import CODE_ATTRIBUTE
 from app.ingest.options import ImportOptions
+from app.items.attributes import BOOLEANS, LIST_ATTRIBUTE, listed_in
 
 # Digits that are not an amount: a leading zero, more than a float holds, or a list.
 _CODE = r"^(0\d+|\+?\d{16,}|\d+(,\d\d?){2,})$"

@@ -4,11 +4,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from app.attributes import CURRENCY
 from app.errors import Invalid
 from app.ingest.formats.tables import Batch, Table, as_text, distinct, matches
 from app.ingest.known.headers import ORDER_ROLES
 from app.ingest.options import ImportOptions
+from app.items.attributes import CURRENCY
 from models.kernels.arrays import Bools, Floats
 
 # What databases write for a cell without a value.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar, cast
 
-from app.item_table import CATEGORIES
+from app.items.table import CATEGORIES
 from app.list_options import ListOptions
 from app.serving.lists.items import CatalogueItems
 from app.serving.lists.lister import Lister

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.item_table import CATEGORIES
+from app.items.table import CATEGORIES
 from app.serving.state.filters import matching
 from app.serving.state.serving_state import ServingState
 from models.pipeline.scorers import FixedScores

@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from app.attributes import LIST_ATTRIBUTE, listed_in
-from app.item_facts import Facts
-from app.item_table import CATEGORIES
+from app.items.attributes import LIST_ATTRIBUTE, listed_in
+from app.items.facts import Facts
+from app.items.table import CATEGORIES
 from app.serving.state.serving_state import ServingState
 from models.kernels.arrays import Bools
 from models.pipeline.diversity import Likeness, by_labels, by_taste

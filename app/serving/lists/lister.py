@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from app.item_table import CATEGORIES
+from app.items.table import CATEGORIES
 from app.list_options import PREDICTED_RATING, ListOptions, Selection
 from app.serving.entries import causes, entries, stored_fields
 from app.serving.lists.items import CatalogueItems

@@ -7,8 +7,8 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from app.db.reads.histories import rows_of
-from app.item_facts import Facts
-from app.item_table import CATEGORIES, ItemTable, Record, id_codes
+from app.items.facts import Facts
+from app.items.table import CATEGORIES, ItemTable, Record, id_codes
 from app.records import MAX_ATTRIBUTES
 from models.content.terms import Description
 from models.content.vectors import ItemVectors, Vocabulary

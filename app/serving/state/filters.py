@@ -8,11 +8,11 @@ from functools import partial
 
 import numpy as np
 
-from app.attributes import amount_in, flag_in, listed_in
 from app.errors import Invalid
 from app.filters import Comparison, Condition, Filter, Value, check_types
-from app.item_facts import Facts
-from app.item_table import CATEGORIES
+from app.items.attributes import amount_in, flag_in, listed_in
+from app.items.facts import Facts
+from app.items.table import CATEGORIES
 from app.serving.state.catalogue import Catalogue
 from models.kernels.arrays import Bools, Ints
 

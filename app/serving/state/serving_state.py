@@ -12,7 +12,7 @@ from app.db.control.state import Pins, State
 from app.db.reads.serving import StateRevision
 from app.errors import Invalid
 from app.filters import Condition, Filter
-from app.item_table import CATEGORIES
+from app.items.table import CATEGORIES
 from app.list_options import ListOptions, Selection
 from app.serving.replies import Reason
 from app.serving.state.catalogue import Catalogue

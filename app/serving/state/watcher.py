@@ -13,7 +13,7 @@ from app.db.reads.descriptions import changed_descriptions
 from app.db.reads.serving import StateRevision, changed_items
 from app.db.writes.catalogue import tombstones_since
 from app.errors import Unavailable
-from app.item_table import ItemTable
+from app.items.table import ItemTable
 from app.service import Service
 from app.serving.state.catalogue import Catalogue
 from app.serving.state.experiments import running_experiments

@@ -18,58 +18,56 @@ from tests.support.planted import from_rows, planted
 MEMBERS = {"cf": {"kind": "item_knn"}, "mf": {"kind": "mf", "factors": 4}, "ease": {"kind": "ease"}}
 
 
-def fit(observations, models=MEMBERS, **plan):
+def fitted(observations, models=MEMBERS, **plan):
     plan = Plan(models=models, **plan)
     return first_fit(split(observations, plan), plan.models, Run())
 
 
 @pytest.fixture(scope="module")
-def trial():
-    return fit(planted(600))
+def fit():
+    return fitted(planted(600))
 
 
 @pytest.fixture(scope="module")
-def report(trial):
-    return build_report(trial, Run())
+def report(fit):
+    return build_report(fit, Run())
 
 
-def weights_of(trial, name, task):
-    return getattr(trial.hybrid.learned, task) if name == "hybrid" else {name: 1.0}
+def weights_of(fit, name, task):
+    return getattr(fit.hybrid.learned, task) if name == "hybrid" else {name: 1.0}
 
 
-def predictions(trial, weights):
-    pairs = trial.split.test.ratings
-    return trial.hybrid.predict(trial.split.train.profiles, pairs.users, pairs.items, weights)
+def predictions(fit, weights):
+    pairs = fit.split.test.ratings
+    return fit.hybrid.predict(fit.split.train.profiles, pairs.users, pairs.items, weights)
 
 
-def test_every_rmse_is_what_scikit_learn_gives_for_the_served_predictions(trial, report):
+def test_every_rmse_is_what_scikit_learn_gives_for_the_served_predictions(fit, report):
     assert set(report.rating) == {"hybrid", "cf", "mf", "item_mean", "bias"}
     for name, metrics in report.rating.items():
-        predicted = predictions(trial, weights_of(trial, name, "rating"))
+        predicted = predictions(fit, weights_of(fit, name, "rating"))
         assert metrics.rmse == pytest.approx(
-            root_mean_squared_error(trial.split.test.ratings.values, predicted)
+            root_mean_squared_error(fit.split.test.ratings.values, predicted)
         )
 
 
 @pytest.mark.parametrize("name", ["hybrid", "ease", "mf"])
-def test_ndcg_is_what_scikit_learn_gives_for_the_served_scores(trial, report, name):
-    test = trial.split.test
-    users = trial.split.train.profiles.take(test.users)
-    scores = RankingBlend(trial.hybrid, weights_of(trial, name, "ranking")).scores(users)
+def test_ndcg_is_what_scikit_learn_gives_for_the_served_scores(fit, report, name):
+    test = fit.split.test
+    users = fit.split.train.profiles.take(test.users)
+    scores = RankingBlend(fit.hybrid, weights_of(fit, name, "ranking")).scores(users)
     scores[owners(test.skipped.indptr), test.skipped.items] = -1e9
     truth = test.hits.to_scipy(scores.shape[1]).toarray() > 0
     assert report.ranking[name].ndcg == pytest.approx(ndcg_score(truth, scores, k=10), abs=1e-6)
 
 
-def test_the_weight_curve_is_the_blend_of_its_two_members(trial, report):
+def test_the_weight_curve_is_the_blend_of_its_two_members(fit, report):
     (first, second), points = report.weight_curve.between, report.weight_curve.points
     assert [point.weight for point in points] == [step / 100 for step in range(101)]
     assert report.members[first].weights["rating"] >= report.members[second].weights["rating"]
     for point in points[::25]:
-        predicted = predictions(trial, {first: point.weight, second: 1 - point.weight})
-        assert point.rmse == pytest.approx(
-            root_mean_squared_error(trial.split.test.ratings.values, predicted)
-        )
+        predicted = predictions(fit, {first: point.weight, second: 1 - point.weight})
+        assert point.rmse == pytest.approx(root_mean_squared_error(fit.split.test.ratings.values, predicted))
 
 
 def test_slices_add_up_to_the_whole(report):
@@ -101,7 +99,7 @@ def test_members_carry_their_costs_and_learning_curve(report):
 
 
 def test_the_same_seed_gives_the_same_figures_on_any_number_of_threads(report):
-    again = build_report(fit(planted(600)), Run(threads=1))
+    again = build_report(fitted(planted(600)), Run(threads=1))
     assert again.model_dump(exclude={"members"}) == report.model_dump(exclude={"members"})
 
 
@@ -121,22 +119,22 @@ def test_intervals_cover_the_truth_when_a_users_errors_go_together():
 def test_on_pure_noise_no_model_beats_the_mean_by_more_than_its_interval():
     interactions = planted(600).interactions
     noise = interactions._replace(values=np.random.default_rng(0).integers(1, 6, interactions.size))
-    trial = fit(Observations(Interactions.of(*noise), 600, 80), models=None)
-    report = build_report(trial, Run())
-    of_mean = np.sqrt(np.mean((trial.split.test.ratings.values - trial.split.train.mean_rating) ** 2))
+    fit = fitted(Observations(Interactions.of(*noise), 600, 80), models=None)
+    report = build_report(fit, Run())
+    of_mean = np.sqrt(np.mean((fit.split.test.ratings.values - fit.split.train.mean_rating) ** 2))
     assert all(intervals["rmse"][1] >= of_mean for intervals in report.intervals.rating.values())
 
 
 @pytest.mark.parametrize("rows", [[(0, 0, 3)], [(0, 0, 3), (1, 0, 4)]])
 def test_too_little_data_is_said_and_not_measured(rows):
-    report = build_report(fit(from_rows(rows), models=None), Run())
+    report = build_report(fitted(from_rows(rows), models=None), Run())
     assert report.rating == report.ranking == {}
     assert report.protocol.rating.split == "none"
     assert sum("were not measured" in note for note in report.notes) == 2
 
 
 def test_few_users_get_figures_but_no_intervals():
-    report = build_report(fit(planted(16)), Run())
+    report = build_report(fitted(planted(16)), Run())
     assert report.rating["hybrid"].rmse > 0
     assert report.intervals.rating == report.differences.rating == {}
     assert "too few users" in report.notes[0]
@@ -145,7 +143,9 @@ def test_few_users_get_figures_but_no_intervals():
 def test_equal_ratings_are_said_to_show_nothing():
     interactions = planted().interactions
     report = build_report(
-        fit(Observations(Interactions.of(interactions.users, interactions.items, 3.3), 300, 80), models=None),
+        fitted(
+            Observations(Interactions.of(interactions.users, interactions.items, 3.3), 300, 80), models=None
+        ),
         Run(),
     )
     assert report.rating["hybrid"].rmse == pytest.approx(0, abs=1e-6)
@@ -153,7 +153,7 @@ def test_equal_ratings_are_said_to_show_nothing():
 
 
 def test_implicit_feedback_has_lists_only():
-    report = build_report(fit(planted(rated=False), models=None), Run())
+    report = build_report(fitted(planted(rated=False), models=None), Run())
     assert report.rating == {}
     assert report.ranking["hybrid"].ndcg > report.ranking["popular"].ndcg
     assert "implicit" in report.notes[0]

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from app.filters import Comparison
-from app.item_table import ItemTable
+from app.items.table import ItemTable
 from app.serving.state.catalogue import Catalogue
 from app.serving.state.filters import matching
 

@@ -9,8 +9,8 @@ import pytest
 
 from app.errors import Invalid
 from app.filters import Comparison
-from app.item_facts import code_of
-from app.item_table import ItemTable
+from app.items.facts import code_of
+from app.items.table import ItemTable
 from app.serving.state.catalogue import Catalogue
 from app.serving.state.filters import check_filter, matching
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import orjson
 
-from app.item_facts import FactList, Facts, code_of
+from app.items.facts import FactList, Facts, code_of
 from models.kernels.arrays import Bools, Ints, offsets
 
 # A filter names an item's categories as if they were an attribute.

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 
-from app.attributes import LIST_ATTRIBUTE, amount_in, flag_in, listed_in
+from app.items.attributes import LIST_ATTRIBUTE, amount_in, flag_in, listed_in
 from models.kernels.arrays import Floats, Ints
 
 # These go before a name. No name holds a control character.

@@ -2,7 +2,7 @@
 
 import time
 
-from tests.app.api.routes.test_ratings import listed, post
+from tests.app.api.routes.data.test_ratings import listed, post
 
 
 def test_an_event_that_lies_ahead_is_still_one_event(client):

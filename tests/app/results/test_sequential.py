@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from models.evaluation.sequential import Sample, difference_interval, is_planned_size, winner
+from app.results.sequential import Sample, difference_interval, is_planned_size, winner
 
 LOOKS = 30
 

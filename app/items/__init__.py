@@ -1,0 +1,1 @@
+"""Items' attributes: what they mean, how they are indexed, and the filters on them."""
