@@ -18,6 +18,7 @@ from models.evaluation.schema import HYBRID, ListFigures, ListName
 from models.hybrid import Hybrid
 from models.kernels.arrays import Bools, Floats, Ints, owners
 from models.kernels.parallel import map_in_threads
+from models.pipeline.new_items import NewItems
 from models.pipeline.query import NOBODY, Query, Restriction, Seen, Users
 from models.pipeline.scorers import FixedScores, PlainSum, RankingBlend, Scorer
 from models.pipeline.similarity import alternatives
@@ -125,6 +126,7 @@ def _repeats(fit: FirstFit, rows: Interactions, run: Run) -> dict[ListName, List
         return {}
     recent, fallback = (FixedScores.of(hybrid, name) for name in ("trending", fit.validation.best_impersonal))
     counted = _purchases(fit, train.interactions.take(is_choice(train.interactions, train.spec)), users)
+    new_items = NewItems.of(hybrid)
 
     def rank(batch: tuple[int, int]) -> dict[tuple[ListName, str], Ints]:
         run.progress(batch[0] / len(users))
@@ -136,7 +138,10 @@ def _repeats(fit: FirstFit, rows: Interactions, run: Run) -> dict[ListName, List
             OWN_MOST_BOUGHT: (_MostBought(hybrid, {"": 1}, recent), recent, Users(counted.span(*batch), own)),
         }
         wanted: list[tuple[ListName, str]] = [("recommend", HYBRID), *product(hits, ways)]
-        return {(name, way): _rank(*ways[way], _SEEN[name]) for name, way in wanted}
+        return {
+            (name, way): _rank(*ways[way], _SEEN[name], new_items if way == HYBRID else None)
+            for name, way in wanted
+        }
 
     parts = map_in_threads(rank, hybrid.batches(len(users)), run.threads)
     lists = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
@@ -190,8 +195,14 @@ def _cart_lists(
     return np.concatenate([listed(item) for item in items])
 
 
-def _rank(scorer: Scorer | None, fallback: FixedScores, users: Users, seen: Seen = "skip") -> Ints:
-    return Pipeline(Query(seen), scorer, fallback).rank(users).columns
+def _rank(
+    scorer: Scorer | None,
+    fallback: FixedScores,
+    users: Users,
+    seen: Seen = "skip",
+    new: NewItems | None = None,
+) -> Ints:
+    return Pipeline(Query(seen), scorer, fallback, new_items=new).rank(users).columns
 
 
 def _figures(lists: dict[str, Ints], hits: list[set[int]]) -> ListFigures:
