@@ -42,11 +42,11 @@ def script(page):
     return re.sub(r"^(.*?)\s+# refused.*$", r"refused \1", commands, flags=re.MULTILINE)
 
 
-def follow(page, server, settings, folder):
+def follow(page, settings, folder, server=None):
     (folder / "examples").symlink_to(ROOT / "examples")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | settings.environment() | {"PATH": path, "no_proxy": "*"}
-    commands = ADDRESS.sub(server.url, script(page))
+    commands = ADDRESS.sub(server.url, script(page)) if server else script(page)
     return output_of("bash", "-xc", PRELUDE + commands, cwd=folder, env=environment)
 
 
@@ -78,14 +78,14 @@ def trained_demo(tmp_path_factory):
 def test_the_examples_run(page, trained_demo, tmp_path):
     settings = settings_for(shutil.copytree(trained_demo, tmp_path / "data"))
     with serve(settings, trainer=False) as server:
-        follow(page, server, settings, tmp_path)
+        follow(page, settings, tmp_path, server)
 
 
 @pytest.mark.slow
 def test_the_shop_guide_does_what_it_says(tmp_path):
     settings = settings_for(tmp_path / "data")
     with serve(settings) as server:
-        follow(SHOP_GUIDE, server, settings, tmp_path)
+        follow(SHOP_GUIDE, settings, tmp_path, server)
 
         def titles(path):
             return [entry["title"] for entry in server.client.get(path).json()["items"]]
@@ -102,9 +102,7 @@ def test_the_shop_guide_does_what_it_says(tmp_path):
 
 @pytest.mark.slow
 def test_the_ratings_guide_does_what_it_says(tmp_path):
-    settings = settings_for(tmp_path / "data")
-    with serve(settings, trainer=False) as server:
-        output = follow(RATINGS_GUIDE, server, settings, tmp_path)
+    output = follow(RATINGS_GUIDE, settings_for(tmp_path / "data"), tmp_path)
     assert re.search(r"^item_mean +\+\S+ to \+\S+ clear$", output, re.MULTILINE)
     assert re.search(r"^1,2,.*,personal$", output, re.MULTILINE)
 
