@@ -82,14 +82,16 @@ def lists(servers, users, label):
     beside_sqlite(f"lists, {label}", servers, partial(wrk, path=HYBRID, users=users))
 
 
+def beside_the_release(label, servers, load, at_least):
+    if RELEASED:
+        ours, release = (partial(load, servers[name].url) for name in ("SQLite", "the release"))
+        compare(f"{label}: SQLite over the release", ours, release, at_least)
+
+
 def mixes(servers, users, items):
     beside_sqlite("the shop's mix", servers, partial(page_views, steps=MIX, users=users, items=items))
-    if RELEASED:
-        loads = (
-            partial(page_views, servers[name].url, MIX[:-1], users, items)
-            for name in ("SQLite", "the release")
-        )
-        compare("the mix without together: SQLite over the release", *loads, 1.5)
+    without_together = partial(page_views, steps=MIX[:-1], users=users, items=items)
+    beside_the_release("the mix without together", servers, without_together, 1.5)
 
 
 def one_worker(instances, users, items):
@@ -97,12 +99,12 @@ def one_worker(instances, users, items):
     with serving(instances) as servers:
         sqlite = servers["SQLite"]
         lists(servers, users, "one worker")
-        if RELEASED:
-            loads = (partial(wrk, servers[name].url, HYBRID, users) for name in ("SQLite", "the release"))
-            compare("lists, one worker: SQLite over the release", *loads, None)
+        beside_the_release("lists, one worker", servers, partial(wrk, path=HYBRID, users=users), 1)
         with baseline(sqlite) as url:
-            loads = partial(wrk, sqlite.url, ALS, users), partial(wrk, url, "/async/%d?n=10", users)
-            compare("implicit_als over implicit's ALS behind FastAPI", *loads, 2)
+            theirs = partial(wrk, url, "/async/%d?n=10", users)
+            for name, path, at_least in (("implicit_als", ALS, 2), ("the default hybrid", HYBRID, 1.5)):
+                ours = partial(wrk, sqlite.url, path, users)
+                compare(f"{name} over implicit's ALS behind FastAPI", ours, theirs, at_least)
         mixes(servers, users, items)
         body = VIEW[1].replace("USER", "%d").replace("ITEM", "%d")
         writes = partial(wrk, path=VIEW[0], users=min(users, items), connections=64, body=body)
@@ -124,6 +126,7 @@ def ml_1m():
 def large_catalogue():
     rows = generate(500_000, 20_000, 200_000)
     with stocked(rows) as instances, serving(instances) as servers:
+        beside_the_release("lists", servers, partial(wrk, path=HYBRID, users=rows.shape[0]), 1)
         mixes(servers, *rows.shape)
 
 
