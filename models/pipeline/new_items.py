@@ -64,13 +64,17 @@ class NewItems:
             changed = changed.take(np.flatnonzero(is_new[changed.columns]))
         return cls(name, model, frozen(is_new), frozen(is_known), frozen(compared), trained, changed)
 
-    def matches(self, users: Profiles) -> Floats:
-        """The member's own scores, users by all columns. Those that no step reads may be 0."""
-        model, encoded = self.model, self.model.encode(users)
-        matches = own = model.score(encoded, self.trained)
+    def matches(self, users: Profiles, own: Floats | None = None) -> Floats:
+        """The member's own scores, users by all columns. Those that no step reads may be 0.
+
+        `own` has its scores of all trained items, if the blend needed them. It may be written over.
+        """
+        model, columns = self.model, self.trained if own is None else None
+        encoded = model.encode(users) if own is None or len(self.changed.columns) else None
+        matches = own = model.score(encoded, columns) if own is None else own
         if own.shape[1] < len(self.is_new):
             matches = np.zeros((users.size, len(self.is_new)), np.float32)
-            matches[:, slice(own.shape[1]) if self.trained is None else self.trained] = own
+            matches[:, slice(own.shape[1]) if columns is None else columns] = own
         if len(self.changed.columns):
             matches[:, self.changed.columns] = model.score_content(encoded, self.changed.vectors)
         return matches
@@ -80,15 +84,15 @@ class NewItems:
         _damp(matches, self.compared)
         return matches
 
-    def place(self, users: Profiles, scores: Floats) -> Floats:
+    def place(self, users: Profiles, scores: Floats, own: Floats | None = None) -> Floats:
         """Write their scores into the blend's, which are users by all columns. Returns each user's slope."""
-        matches = self.damped(self.matches(users))
+        matches = self.damped(self.matches(users, own))
         had = users.indptr, users.items
         lines, crowded = _follow_lines(scores, matches, *had, self.compared, self.is_new, self.is_known)
         for user in crowded.nonzero()[0].tolist():
-            own, row = users.span(user, user + 1), slice(user, user + 1)
-            [best_new] = top_items(matches[row], _SPACED, own, self.is_new)
-            [best_known] = top_items(scores[row], _GAP * _SPACED, own, self.is_known)
+            one, row = users.span(user, user + 1), slice(user, user + 1)
+            [best_new] = top_items(matches[row], _SPACED, one, self.is_new)
+            [best_known] = top_items(scores[row], _GAP * _SPACED, one, self.is_known)
             _space_out(scores[user], matches[user], lines[user], self.is_new, best_new, best_known)
         return lines[:, 1]
 

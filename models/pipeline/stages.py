@@ -1,7 +1,7 @@
 """The stages of a list: eligible, score, adjust, select, page."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from models.pipeline.diversity import diversify
 from models.pipeline.new_items import NewItems
 from models.pipeline.query import Query, Restriction, Users
 from models.pipeline.rules import Arrangement, Items, Placement, Rules
-from models.pipeline.scorers import FixedScores, RatingBlend, Scorer
+from models.pipeline.scorers import FixedScores, RankingBlend, RatingBlend, Scorer
 from models.pipeline.top import top_items
 
 # Diversity reorders each run of this many ranks within itself. A pool that followed the page's size would
@@ -137,7 +137,11 @@ class Pipeline:
         """Users by all columns, and whose scores are their own."""
         if self.scorer is None or not len(users.items):
             return self.widened(self.fallback.scores[None].repeat(users.size, axis=0)), [False] * users.size
-        scores = self.widened(self.scorer.scores(users))
+        scorer, new, content = self.scorer, self.new_items, None
+        if new and isinstance(scorer, RankingBlend) and scorer.weights.get(new.name) and not scorer.known:
+            content = new.model.score_profiles(users)  # once, for the blend and for the new items
+            scorer = replace(scorer, known={new.name: content})
+        scores = self.widened(scorer.scores(users))
         # That a user has had these says nothing of the others.
         scores.put(demoted, 0)
         personal: list[bool] = (users.indptr[1:] > users.indptr[:-1]).tolist()
@@ -145,8 +149,8 @@ class Pipeline:
             # Where no member tells items apart, the order would be that of their keys.
             if first == 0 and not scores[user].any():
                 personal[user] = False
-        if self.new_items:
-            self.new_items.place(users, scores)
+        if new:
+            new.place(users, scores, content)
         if not all(personal):
             scores[np.logical_not(personal)] = self.widened(self.fallback.scores[None])
         return scores, personal

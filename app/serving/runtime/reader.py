@@ -17,7 +17,7 @@ from models.pipeline.query import Users
 Question = TypeVar("Question")
 Answer = TypeVar("Answer")
 
-_MOST_AT_ONCE = 64
+_ALONE, _MOST_AT_ONCE = 1, 64
 # A longer history takes milliseconds, for which everyone in its batch would wait.
 _QUICK_ROWS = 5_000
 
@@ -42,6 +42,11 @@ class Gatherer(Generic[Question, Answer]):
 
     async def _drain(self) -> None:
         while self._waiting:
+            # A busy worker's requests come in waves a turn apart. Joined, they share a query and a scoring.
+            count = _ALONE
+            while count < len(self._waiting) < _MOST_AT_ONCE:
+                count = len(self._waiting)
+                await asyncio.sleep(0)
             questions, replies = zip(*self._waiting[:_MOST_AT_ONCE], strict=True)
             del self._waiting[:_MOST_AT_ONCE]
             try:

@@ -10,6 +10,9 @@ from models.hybrid import Blends, Hybrid
 from models.linear.content import ContentConfig
 from models.pipeline import new_items
 from models.pipeline.new_items import NewItems
+from models.pipeline.query import Query, Users
+from models.pipeline.scorers import FixedScores, RankingBlend
+from models.pipeline.stages import Pipeline
 from tests.support.planted import dataset, planted
 
 KNOWN = 200
@@ -68,3 +71,19 @@ def test_a_large_catalogue_scores_only_a_sample_of_the_known_items(monkeypatch):
     replace(whole, compared=sampled.compared).place(users, expected)
     sampled.place(users, scores)
     assert_allclose(scores, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("compared", [20, 1_000])
+def test_a_weighted_member_is_scored_once_to_the_same_effect(monkeypatch, compared):
+    monkeypatch.setattr(new_items, "_MOST_COMPARED", compared)
+    users, new = shop(50)
+    hybrid = Hybrid({new.name: new.model}, {}, None, KNOWN + 50, Blends({}, {}))
+    blend = RankingBlend(hybrid, {new.name: 1.0})
+    expected = blend.scores(users)
+    new.place(users, expected)
+    calls, score = [], type(new.model).score
+    monkeypatch.setattr(type(new.model), "score", lambda *given: calls.append(1) or score(*given))
+    pipeline = Pipeline(Query(n=100), blend, FixedScores("", expected[0]), new_items=new)
+    ranked = pipeline.rank(Users(users, users))
+    assert_allclose(ranked.scores, np.take_along_axis(expected, ranked.columns, 1), atol=1e-4)
+    assert len(calls) == 1

@@ -25,7 +25,8 @@ def test_whoever_asks_during_a_read_waits_for_the_next():
     async def ask():
         gatherer = Gatherer(read)
         gone, first = gatherer.ask("a"), gatherer.ask("b")
-        await asyncio.sleep(0)
+        while not reads:
+            await asyncio.sleep(0)
         gone.cancel()
         answers = await asyncio.gather(first, gatherer.ask("b"), gatherer.ask("c"))
         with pytest.raises(ValueError):
