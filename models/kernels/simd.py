@@ -100,6 +100,20 @@ def total(typing: Any, value: Any) -> Any:
 
 
 @_typed
+def fold(typing: Any, left: Any, right: Any) -> Any:
+    """The sums of neighbouring lanes, of `left` and then of `right`. Four rounds total sixteen values."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        places = ir.VectorType(ir.IntType(32), LANES)
+        evens, odds = (places(list(range(first, 2 * LANES, 2))) for first in (0, 1))
+        return builder.fadd(
+            builder.shuffle_vector(*arguments, evens), builder.shuffle_vector(*arguments, odds)
+        )
+
+    return _lanes(_lanes, _lanes), build
+
+
+@_typed
 def inverse_root(typing: Any, value: Any, least: Any) -> Any:
     """`1 / sqrt(max(value, least))`."""
 

@@ -6,6 +6,7 @@ user's choices, and flat where it does not.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -59,7 +60,8 @@ class NewItems:
         known, compared = np.flatnonzero(is_known), np.zeros(len(listed), np.float32)
         step = max(-(-len(known) // _MOST_COMPARED), 1)
         compared[known[::step]] = 1
-        trained = np.flatnonzero((is_new | (compared > 0))[: hybrid.n_items]) if step > 1 else None
+        needed = np.flatnonzero((is_new | (compared > 0))[: hybrid.n_items])
+        trained = needed if 4 * len(needed) < hybrid.n_items else None  # picking out more saves nothing
         if not is_new[changed.columns].all():
             changed = changed.take(np.flatnonzero(is_new[changed.columns]))
         return cls(name, model, frozen(is_new), frozen(is_known), frozen(compared), trained, changed)
@@ -88,13 +90,18 @@ class NewItems:
         """Write their scores into the blend's, which are users by all columns. Returns each user's slope."""
         matches = self.damped(self.matches(users, own))
         had = users.indptr, users.items
-        lines, crowded = _follow_lines(scores, matches, *had, self.compared, self.is_new, self.is_known)
+        items = self.compared, self.is_new, self._new_columns, self.is_known
+        lines, crowded = _follow_lines(scores, matches, *had, *items)
         for user in crowded.nonzero()[0].tolist():
             one, row = users.span(user, user + 1), slice(user, user + 1)
             [best_new] = top_items(matches[row], _SPACED, one, self.is_new)
             [best_known] = top_items(scores[row], _GAP * _SPACED, one, self.is_known)
             _space_out(scores[user], matches[user], lines[user], self.is_new, best_new, best_known)
         return lines[:, 1]
+
+    @cached_property
+    def _new_columns(self) -> Ints:
+        return frozen(np.flatnonzero(self.is_new))
 
 
 @kernel
@@ -146,6 +153,7 @@ def _follow_lines(
     items: Ints,
     compared: Floats,
     is_new: Bools,
+    new_columns: Ints,
     is_known: Bools,
 ) -> tuple[Floats, Bools]:
     """Put the new items on each user's line. Gives the lines, and whether one may then rank too high."""
@@ -154,11 +162,12 @@ def _follow_lines(
         row, own, had = scores[user], matches[user], items[indptr[user] : indptr[user + 1]]
         lines[user] = _line(row, own, had, compared)
         intercept, slope = np.float32(lines[user, 0]), np.float32(lines[user, 1])
-        highest, ahead = np.float32(-np.inf), 0
         for column in range(len(row)):
-            if is_new[column]:
-                row[column] = intercept + slope * own[column]
-                highest = max(highest, row[column])
+            on_line, score = intercept + slope * own[column], row[column]
+            row[column] = on_line if is_new[column] else score
+        highest, ahead = np.float32(-np.inf), 0
+        for column in new_columns:
+            highest = max(highest, row[np.uint64(column)])
         for column in range(len(row)):
             ahead += is_known[column] & (row[column] > highest)
         for column in had:

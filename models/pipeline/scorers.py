@@ -72,6 +72,7 @@ class Mix(NamedTuple):
             had_weight = self.had_weights.get(name, 0.0) if len(had) else 0.0
             if (weight > 0 or had_weight > 0) and (values := term_of(name)) is not None:
                 _add(frozen(values.view()), float(weight), float(had_weight), had, total)
+                del values  # the next member then reuses its memory
         if len(had):
             total.ravel()[had] += self.had_offset
         return total
@@ -108,7 +109,9 @@ class RankingBlend(Scorer):
             return hybrid.shared_terms.setdefault(
                 name, term(model, model.score_profiles(NOBODY.scored), damping)
             )
-        return term(model, self.known[name] if name in self.known else model.score_profiles(users), damping)
+        if name in self.known:
+            return term(model, self.known[name], damping)
+        return term(model, model.score_profiles(users), damping, overwrite=True)
 
 
 @dataclass(frozen=True)

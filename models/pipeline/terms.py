@@ -12,7 +12,7 @@ from models.kernels.parallel import kernel
 _HALVED_AT = np.float32(4)
 
 
-def term(model: Model[Any], scores: Floats, damping: float) -> Floats:
+def term(model: Model[Any], scores: Floats, damping: float, overwrite: bool = False) -> Floats:
     """`(1 - damping) * standardised scores + damping * standardised damped scores`, users by items.
 
     Scores have long tails, so that a few items would otherwise outweigh all that other members say. Counts
@@ -23,32 +23,33 @@ def term(model: Model[Any], scores: Floats, damping: float) -> Floats:
         return scores
     if model.same_for_everyone:
         scores = scores[:1]
-    terms = np.empty(scores.shape, np.float32)
-    _standardise(np.ascontiguousarray(scores), np.float32(damping), model.config.counts, terms)
+    terms = np.array(scores, np.float32, order="C", copy=None if overwrite else True)
+    _standardise(terms, np.float32(damping), model.config.counts)
     return terms
 
 
 @kernel
-def _standardise(scores: Floats, damping: np.float32, counts: bool, terms: Floats) -> None:
+def _standardise(scores: Floats, damping: np.float32, counts: bool) -> None:
     """The moments are over all items, before any filter, so that filters and pages never change a score."""
+    damped = np.empty(scores.shape[1], np.float32)
     for user in range(len(scores) if scores.shape[1] else 0):
-        row, out = scores[user], terms[user]
+        row = scores[user]
         mean, scale = _moments(row)
         if damping == 0 or scale == 0:
             for item in range(len(row)):
-                out[item] = (row[item] - mean) * scale
+                row[item] = (row[item] - mean) * scale
             continue
         if counts:
             for item in range(len(row)):
-                out[item] = np.log1p(row[item])
+                damped[item] = np.log1p(row[item])
         else:
             for item in range(len(row)):
                 deviations = (row[item] - mean) * scale
-                out[item] = deviations / (_HALVED_AT + abs(deviations))
-        damped_mean, damped_scale = _moments(out)
+                damped[item] = deviations / (_HALVED_AT + abs(deviations))
+        damped_mean, damped_scale = _moments(damped)
         scale, damped_scale = scale * (np.float32(1) - damping), damped_scale * damping
         for item in range(len(row)):
-            out[item] = (row[item] - mean) * scale + (out[item] - damped_mean) * damped_scale
+            row[item] = (row[item] - mean) * scale + (damped[item] - damped_mean) * damped_scale
 
 
 @kernel
