@@ -4,11 +4,21 @@ import numpy as np
 
 from models.kernels.arrays import Floats, Ints, Sparse, frozen
 from models.kernels.parallel import kernel
+from models.kernels.simd import LANES, prefetch
+
+# Waiting for scattered rows is half of the work. Once a row is begun, the processor fetches the rest itself.
+_ROWS_AHEAD, _PREFETCHED = 4, 128
 
 
 @kernel
 def _add_row(rows: Sparse, row: int, weights: Sparse, out: Floats) -> None:
     for entry in range(rows.indptr[row], rows.indptr[row + 1]):
+        ahead = entry + _ROWS_AHEAD
+        if ahead < len(rows.indices) and rows.values[ahead] != 0:
+            start, stop = weights.indptr[rows.indices[ahead]], weights.indptr[rows.indices[ahead] + 1]
+            for place in range(start, min(stop, start + _PREFETCHED), LANES):
+                prefetch(weights.indices, place)
+                prefetch(weights.values, place)
         source, value = rows.indices[entry], rows.values[entry]
         if value != 0:
             # Unsigned positions spare the test for a negative index, which is half of this loop's work.

@@ -76,6 +76,20 @@ def store(typing: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
 
 
 @_typed
+def prefetch(typing: Any, array: Any, place: Any) -> Any:
+    """Start to bring `array[place]` into the processor's cache. It is a hint, and cannot fault."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [address, *map(cgutils.int32_t, (0, 3, 1))])  # to read, to keep, data
+
+    return types.void(array, types.int64), build
+
+
+@_typed
 def spread(typing: Any, number: Any) -> Any:
     """This number in every lane."""
 
