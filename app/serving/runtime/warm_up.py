@@ -48,6 +48,8 @@ def warm_up(live: ServingState) -> None:
     changed = trained.as_changed()
     pair = np.zeros(1, np.int32)
     for name in loaded.models("ranking"):
+        # A batch has kernels of its own, and the blend passes over a member with nothing to say.
+        hybrid.model(name).score_profiles(profiles.take(np.array([row, row])))
         for user in (changed, trained, profiles.take(np.array([row, row]))):
             RankingBlend(hybrid, {name: 1.0}).scores(user)
         started = time.thread_time()
