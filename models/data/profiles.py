@@ -80,7 +80,7 @@ class Profiles(NamedTuple):
         return self._select(indptr - entries.start, entries, slice(start, stop))
 
     def copy(self) -> "Profiles":
-        return self._make([frozen(array.copy()) for array in self])
+        return Profiles._make([frozen(np.array(array)) for array in self])
 
     def where(self, keep: Bools) -> "Profiles":
         """The same users with only these entries."""

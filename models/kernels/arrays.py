@@ -17,7 +17,7 @@ A = TypeVar("A", bound=NDArray[Any])
 
 def frozen(array: A) -> A:
     """Make an array read-only, as a memory-mapped one is, so that numba compiles one kernel for both."""
-    array.setflags(False)  # `write`, which takes twice as long when it is named
+    array.setflags(write=False)
     return array
 
 

@@ -89,9 +89,8 @@ class NewItems:
     def place(self, users: Profiles, scores: Floats, own: Floats | None = None) -> Floats:
         """Write their scores into the blend's, which are users by all columns. Returns each user's slope."""
         matches = self.damped(self.matches(users, own))
-        had = users.indptr, users.items
-        items = self.compared, self.is_new, self._new_columns, self.is_known
-        lines, crowded = _follow_lines(scores, matches, *had, *items)
+        given = users.indptr, users.items, self.compared, self.is_new, self._new_columns, self.is_known
+        lines, crowded = _follow_lines(scores, matches, *given)
         for user in crowded.nonzero()[0].tolist():
             one, row = users.span(user, user + 1), slice(user, user + 1)
             [best_new] = top_items(matches[row], _SPACED, one, self.is_new)
