@@ -44,7 +44,8 @@ class Protocol(HttpToolsProtocol):
 
     def data_received(self, data: bytes) -> None:
         self._idle_since = None
-        size = len(data)
+        cycle = self.cycle
+        self._head_bytes += len(data)
         while data:
             try:
                 self.parser.feed_data(data)
@@ -56,15 +57,17 @@ class Protocol(HttpToolsProtocol):
                 self.parser = httptools.HttpRequestParser(self)
             except httptools.HttpParserError:
                 return self._refuse(400, _UNREADABLE)
-        # A request gets its cycle once its headers have ended. Until then they pile up, key or no key.
-        if self.cycle is None or self.cycle.scope is not self.scope:
-            self._head_bytes += size
-            if self._head_bytes > _MAX_HEAD_BYTES:
-                self._refuse(400, _UNREADABLE)
-        else:
+        # Headers pile up, key or no key, until their end gives the request a cycle. So do a body's trailers.
+        if self.cycle is not cycle:
             self._head_bytes = 0
-            self._body_bytes += size
+        elif self._head_bytes > _MAX_HEAD_BYTES:
+            self._refuse(400, _UNREADABLE)
         return None
+
+    def on_body(self, body: bytes) -> None:
+        self._head_bytes = 0
+        self._body_bytes += len(body)
+        super().on_body(body)
 
     def resume_writing(self) -> None:
         self._drains += 1

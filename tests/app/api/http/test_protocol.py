@@ -93,6 +93,12 @@ def test_dripping_headers_does_not_keep_a_connection(client, impatient):
             time.sleep(0.05)
 
 
+def test_trailers_are_limited_like_headers(client):
+    with sent(client, HEAD + b"Transfer-Encoding: chunked\r\n\r\n0\r\n") as link, pytest.raises(OSError):
+        for _ in range(1000):
+            link.sendall(b"X: " + b"y" * 2**15 + b"\r\n")
+
+
 def test_the_rest_of_a_refused_body_is_not_awaited_for_ever(client, impatient):
     link = sent(client, HEAD + b"Content-Length: 999999999\r\n\r\n")
     assert link.recv(2**16).startswith(b"HTTP/1.1 413")
