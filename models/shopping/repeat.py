@@ -43,7 +43,7 @@ class Repeat(Model[Profiles]):
     unbought: Floats  # by item: a score under `_LOWEST`, in order of popularity
 
     def encode(self, users: Profiles) -> Profiles:
-        return users
+        return _kept_as_hits(users)
 
     def score(self, users: Profiles, items: Ints | None = None) -> Floats:
         scores = self.unbought[None].repeat(users.size, axis=0)
@@ -69,7 +69,7 @@ class RepeatConfig(Config):
         if rows.size > _MOST_ROWS:
             rows = rows.take(hashed_draws(rows.users, rows.users, run.seed) < _MOST_ROWS / rows.size)
         rows = rows.take(ordinary_rows(rows.users))
-        users = aggregate(rows, data.n_users, data.spec, threads=run.threads)
+        users = _kept_as_hits(aggregate(rows, data.n_users, data.spec, threads=run.threads))
         prior = np.array([_PRIOR.get(column, 0) for column in range(habits.N_FEATURES)], np.float32)
         items = ItemHabits.of(users, _sales(data, rows, np.inf), data.n_items, data.spec.present)
         with serial_blas():
@@ -89,6 +89,11 @@ def has_repeats(users: Profiles) -> bool:
     return bool(enough_users and again.sum() >= _LEAST_REPEATED_SHARE * users.hits.sum())
 
 
+def _kept_as_hits(users: Profiles) -> Profiles:
+    """What was bought and given a middling rating is no hit, but may well be bought again."""
+    return users._replace(hits=frozen(users.hits | (users.seen & (users.strengths > 0))))
+
+
 def _examples(data: Dataset, rows: Interactions, run: Run) -> tuple[Floats, Bools, Floats]:
     """For each period, what its active users had had before, and whether they chose it again."""
     found = [(np.empty((0, habits.N_FEATURES), np.float32), np.empty(0, np.bool_), np.empty(0, np.float32))]
@@ -98,7 +103,7 @@ def _examples(data: Dataset, rows: Interactions, run: Run) -> tuple[Floats, Bool
     for end, start in pairwise(edges):
         earlier = rows.take(~(rows.times > start))
         during = rows.take((rows.times > start) & (rows.times <= end) & _is_purchase(data, rows))
-        users = aggregate(earlier, data.n_users, data.spec, threads=run.threads)
+        users = _kept_as_hits(aggregate(earlier, data.n_users, data.spec, threads=run.threads))
         items = ItemHabits.of(users, _sales(data, earlier, start), data.n_items, start)
         active = np.unique(during.users)
         users = users.take(active)

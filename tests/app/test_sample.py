@@ -38,6 +38,7 @@ def test_the_report_sets_the_shops_lists_beside_simple_ones(demo):
     together, again = report.lists["together"], report.lists["buy_again"]
     assert together.ndcg["together"] > 3 * together.ndcg["recent bestsellers"]
     assert list(again.ndcg) == ["hybrid", "recent bestsellers", "own most bought"]
+    assert again.ndcg["hybrid"] > max(again.ndcg["recent bestsellers"], again.ndcg["own most bought"])
     # Among a customer's few items the two rules are close. Among all items, their own are far ahead.
     any_item = report.lists["include_seen"].ndcg
     assert any_item["own most bought"] > any_item["recent bestsellers"] > 0
