@@ -148,6 +148,8 @@ class Selection(ItemOptions):
     """Use the options stored under this name. The request's own options win, and both filters apply."""
     why_not: Id | None = None
     """An item to account for: the reply's `why_not` says why it is not in the list, or where it ranks."""
+    preview: bool = False
+    """Only look: the list does not count in `/results`, and its user does not join an experiment."""
 
     _scenario_filter: Filter | None = PrivateAttr(None)
 

@@ -19,6 +19,7 @@ class Origin(NamedTuple):
     experiment: str | None = None
     arm: int = 0
     arm_name: str = ""
+    is_preview: bool = False
 
 
 _NO_SCENARIO = Origin()
@@ -26,11 +27,11 @@ _NO_SCENARIO = Origin()
 
 def origin_of(live: ServingState, request: Selection, user: str | None) -> Origin:
     if request.scenario is None:
-        return _NO_SCENARIO
+        return Origin(is_preview=True) if request.preview else _NO_SCENARIO
     if user is not None and (running := live.experiments.get(request.scenario)):
         experiment, arm = running.experiment, running.arm_of(user)
-        return Origin(request.scenario, experiment.name, arm, experiment.arms[arm]["name"])
-    return Origin(request.scenario)
+        return Origin(request.scenario, experiment.name, arm, experiment.arms[arm]["name"], request.preview)
+    return Origin(request.scenario, is_preview=request.preview)
 
 
 def by_origin(live: ServingState, request: Selection, users: Sequence[str]) -> dict[Origin, list[int]]:

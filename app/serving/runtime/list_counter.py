@@ -29,10 +29,12 @@ class ListCounter:
         self._shown: dict[tuple[str, str], tuple[int, int]] = {}
 
     def served(self, reply: Reply, origin: Origin, user: str | None) -> Reply:
-        """Count a list, and mark it with where it came from."""
+        """Mark a list with where it came from and, unless it is a preview, count it."""
         reply["attribution"], time = attribution_for(origin.scenario), time_ns() // 1_000
         if origin.experiment:
             reply["experiment"] = {"name": origin.experiment, "arm": origin.arm_name}
+        if origin.is_preview:
+            return reply
         with self._lock:
             self._lists[origin.scenario, time // DAY] += 1
             if origin.experiment and user is not None and len(self._shown) < _MOST_WAITING_USERS:

@@ -102,6 +102,7 @@ def test_the_choices_follow_the_scale_and_the_events(screens, empty):
         expect(screen.page.get_by_label("Rating", exact=True)).to_be_editable()
         screen.press("+ view")
         expect(screen.card("History").locator(".badge")).to_have_text("view")
+        expect(screen.text("These items have no titles")).to_be_visible()
     empty.call(
         "POST", "/ratings", {"ratings": [{"user": n, "item": "b", "rating": n} for n in range(1, 101)]}
     )

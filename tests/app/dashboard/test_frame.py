@@ -56,6 +56,18 @@ def test_open_views_fill_during_the_first_import_and_training(screens, empty):
 
 
 @pytest.mark.slow
+def test_a_passing_fault_is_shown_and_the_view_keeps_its_focus(screen):
+    screen.open("versions")
+    button, alert = screen.page.get_by_role("button", name="Train now"), screen.page.get_by_role("alert")
+    button.focus()
+    screen.page.route("**/models", lambda route: route.fulfill(status=503, json={"detail": "Too busy."}))
+    expect(alert).to_have_text("Too busy.")
+    screen.page.unroute("**/models")
+    expect(alert).to_have_count(0)
+    expect(button).to_be_focused()
+
+
+@pytest.mark.slow
 def test_a_server_that_goes_away_and_comes_back_with_a_key(browser, sqlite_settings):
     port, key = free_port(), "right€"
     with ExitStack() as stack:

@@ -70,8 +70,8 @@ def test_bad_rows_are_counted_before_storing_and_stay_with_the_job(screen, shop,
     cells = ["4", "five", "3", "2", "six", "1"]
     drop({"mixed.csv": "user,item,rating\n" + "".join(f"{user},{n},{x}\n" for n, x in enumerate(cells, 1))})
     screen.press("Import")
-    while not shop.run_next_jobs(screen.page)[-1].result:
-        pass
+    [check] = shop.run_next_jobs(screen.page)
+    assert check.result["dry_run"]
     screen.open("overview")
     screen.open("import")
     expect(screen.card("mixed.csv")).to_contain_text("Good rows4Bad rows2")
@@ -87,3 +87,16 @@ def test_bad_rows_are_counted_before_storing_and_stay_with_the_job(screen, shop,
     with screen.page.expect_download() as saved:
         screen.press("Save the skipped rows")
     assert [word in saved.value.path().read_text() for word in ("five", "six")] == [True, True]
+
+
+def test_a_bad_row_past_the_preview_is_counted_too_and_mostly_bad_rows_are_a_warning(screen, shop, drop):
+    user = "late" * 25
+    good, bad = f"{user},1,4\n" * 11_000, f"{user},1,five\n" * 11_001
+    drop({"late.csv": f"user,item,rating\n{good}{bad}"})
+    screen.press("Import")
+    ended = []
+    while len(ended) < 2:
+        ended += shop.run_next_jobs(screen.page)
+    for words in ("11,001 rows cannot be read", "the columns may be misread"):
+        expect(screen.card("late.csv")).to_contain_text(words)
+    assert shop.get("/ratings", user=user)["ratings"] == []

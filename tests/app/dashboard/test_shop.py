@@ -97,7 +97,7 @@ def test_an_experiment_is_started_read_and_stopped(screen, shop, size):
     add_scenario(shop, name, n=2, pin=["7"])
     screen.open("experiments")
     screen.press("New experiment", role="link")
-    page.get_by_label("Name").fill(name)
+    page.get_by_label("Name", exact=True).fill(name)
     page.get_by_label("Scenario").select_option(name)
     page.get_by_label("Model").select_option("popular")
     screen.press("Remove Basic grinder")
@@ -123,3 +123,35 @@ def test_an_experiment_is_started_read_and_stopped(screen, shop, size):
     screen.confirm("Keep b")
     expect(card).to_contain_text("b was kept")
     assert shop.get("/config")["scenarios"][name] == {"n": 2, "pin": [], "model": "popular"}
+
+
+def test_arms_take_names_and_shares(screen, shop, size):
+    page, name = screen.page, f"shares-{size}"
+    add_scenario(shop, name)
+    screen.open("experiments?new=1")
+    page.get_by_label("Name", exact=True).fill(name)
+    page.get_by_label("Scenario").select_option(name)
+    page.get_by_label("Share of users").fill("10")
+    screen.press("+ Add an arm")
+    page.get_by_label("Length").fill("3")
+    for arm, refusal in (("b", "Two arms are called b"), ("3", "a name with a letter")):
+        page.get_by_label("Arm's name").fill(arm)
+        screen.press("Start")
+        expect(page.get_by_role("alert")).to_contain_text(refusal)
+    page.get_by_label("Arm's name").fill("short")
+    screen.press("Start")
+    expect(screen.card(name)).to_contain_text("running")
+    arms = shop.get(f"/experiments/{name}")["arms"]
+    assert [(arm, each["share"], each["options"]) for arm, each in arms.items()] == [
+        ("control", 0.45, {}),
+        ("b", 0.1, {}),
+        ("short", 0.45, {"n": 3}),
+    ]
+
+
+def test_looking_at_lists_does_not_count_as_serving_them(screen, shop):
+    before = shop.get("/results")["total"]["lists"]
+    for address in ("explore?user=2", "hybrid", "explore?item=3", "scenarios?new=1"):
+        screen.open(address)
+        expect(screen.page.locator(".ranked").last).to_be_visible()
+    assert shop.get("/results")["total"]["lists"] == before

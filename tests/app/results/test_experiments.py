@@ -53,6 +53,23 @@ def test_a_users_arm_is_fixed_alike_everywhere_and_decides_their_list(shop, sett
     assert figures(shop, "users") == Counter(arms.values())
 
 
+def test_a_preview_shows_the_users_arm_and_counts_nowhere(shop):
+    start(shop)
+    asked = {"scenario": "home", "preview": True}
+    previews = [
+        shop.recommend("x", **asked),
+        shop.post("/recommend", user="x", **asked),
+        shop.post("/recommend/batch", users=["x"], **asked)["results"][0],
+        shop.get("/together/a", user="x", **asked),
+    ]
+    shop.get("/similar/items/a", preview=True)
+    shop.get("/recommend", **asked)
+    assert (shop.get("/results")["total"]["lists"], sum(figures(shop, "users").values())) == (0, 0)
+    served = shop.recommend("x", scenario="home")
+    assert [reply["experiment"] for reply in previews] == [served["experiment"]] * 4
+    assert (shop.get("/results")["total"]["lists"], sum(figures(shop, "users").values())) == (1, 1)
+
+
 def test_arms_follow_their_shares_and_are_independent_between_experiments(shop):
     start(shop, arms={"control": {}, "b": {"share": 0.2}})
     start(shop, "second", scenario="cart")

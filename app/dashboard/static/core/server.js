@@ -60,9 +60,11 @@ function useAnswer(load, args, everyPoll) {
       const answer = await load(...args).then((data) => ({ name, data }), (error) => ({ name, error }));
       if (mine !== turn) return;
       restUntil = performance.now() + REST * (performance.now() - started);
-      if (answer.error && isPassing(answer.error)) loadedRevision = null;
-      // The page says once that the server is away, and keeps what it had.
-      if (answer.error && !answer.error.status && answers.has(name)) return;
+      if (answer.error && isPassing(answer.error)) {
+        loadedRevision = null;
+        // What is shown stays, with its focus and scroll. That the server is away, the page says once for all.
+        if (answers.has(name)) return setLatest({ ...answers.get(name), error: answer.error.status && answer.error });
+      }
       remember(name, answer);
       setLatest(answer);
     };

@@ -19,9 +19,9 @@ export async function findItems(parameters) {
   return (await get("items", parameters)).items;
 }
 
-/** It names no scenario, so that looking never puts the user into an experiment. */
+/** A preview, so that looking does not count in the results. */
 export function listFor(user, options) {
-  return send("POST", "recommend", { user, ...options });
+  return send("POST", "recommend", { user, ...options, preview: true });
 }
 
 /** Says so, if the reply of a list is not what was asked for. */

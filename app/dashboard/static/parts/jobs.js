@@ -25,7 +25,7 @@ export const inOwnWords = (message) =>
 
 export const Progress = ({ job }) => html`
   <progress value=${job.progress} aria-label="Progress" />
-  <span class="muted">${job.stage ?? "Waiting for the trainer"}</span>`;
+  <span class="muted">${job.stage ?? (job.status === "queued" ? "Waiting for the trainer" : "starting")}</span>`;
 
 export const Cancel = ({ job }) => html`<${Action} work=${() => send("DELETE", `jobs/${job.id}`)}>Cancel<//>`;
 

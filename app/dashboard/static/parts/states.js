@@ -18,11 +18,11 @@ export const ImportFirst = ({ title, hint = "Import ratings, events or orders, a
 export function Loaded({ answers, children: draw }) {
   const failed = answers.find((answer) => answer.error);
   const isWhole = answers.every((answer) => "data" in answer);
-  const content = () => {
-    if (failed) return html`<${Alert}>${failed.error.message}<//>`;
-    return isWhole ? draw(...answers.map((answer) => answer.data)) : html`<p class="loading">Loading…</p>`;
-  };
-  return html`<div class="stack" aria-busy=${answers.some((answer) => answer.busy)}>${content()}</div>`;
+  return html`
+    <div class="stack" aria-busy=${answers.some((answer) => answer.busy)}>
+      <${Alert}>${failed?.error.message}<//>
+      ${isWhole ? draw(...answers.map((answer) => answer.data)) : !failed && html`<p class="loading">Loading…</p>`}
+    </div>`;
 }
 
 /** Calls its child with the hybrid's weights, once a version is live. */

@@ -27,7 +27,7 @@ export function Matches({ search }) {
 }
 
 function Related({ title, hint, route, item }) {
-  const answer = useRevised(get, `${route}/${encodeURIComponent(item)}`, { fields: "categories" });
+  const answer = useRevised(get, `${route}/${encodeURIComponent(item)}`, { fields: "categories", preview: true });
   const draw = (reply) => html`<${Fallback} reply=${reply} /><${Entries} entries=${reply.items} detail=${idAndCategories} />`;
   return html`<${Card} title=${title} hint=${hint}><${Loaded} answers=${[answer]}>${draw}<//><//>`;
 }

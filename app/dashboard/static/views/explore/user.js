@@ -2,13 +2,13 @@
 
 import { useRef, useState } from "preact/hooks";
 import { get } from "../../core/api.js";
-import { usePolled, useRevised } from "../../core/server.js";
+import { usePolled } from "../../core/server.js";
 import { useKept } from "../../core/state.js";
 import { Button, Row } from "../../parts/controls.js";
 import { Entries, Entry, Fallback, findItems, listFor, titleOf } from "../../parts/entries.js";
 import { dotted, exact, money, optional, share } from "../../parts/format.js";
 import { Badge, Card, Grid, html } from "../../parts/layout.js";
-import { Loaded, WithModel } from "../../parts/states.js";
+import { Loaded, Notice, WithModel } from "../../parts/states.js";
 import { Feedback } from "./feedback.js";
 
 const HISTORY_STEP = 20;
@@ -20,11 +20,6 @@ async function loadHistory(user, limit) {
   const items = ratings.length ? await findItems({ item: [...new Set(ratings.map((row) => row.item))], limit }) : [];
   const titles = new Map(items.map(({ item, title }) => [item, title]));
   return { rows: ratings.map((row) => ({ ...row, title: titles.get(row.item) })), hasMore: Boolean(next) };
-}
-
-/** A list is asked for again whenever `history` changes, and not on a timer, since each counts as served. */
-function listAfter(history, user, options) {
-  return listFor(user, options);
 }
 
 /** A card in which feedback is given. It says what was stored, and takes the focus, as the item's row may go. */
@@ -68,8 +63,8 @@ function reasonFor({ because = [], parts = {} }) {
   return dotted(causes && `Because of ${causes}`, strongest && `mostly ${strongest}`);
 }
 
-function Recommended({ user, history }) {
-  const answer = useRevised(listAfter, history, user, { explain: true });
+function Recommended({ user }) {
+  const answer = usePolled(listFor, user, { explain: true });
   const draw = (done) => {
     const feedback = (entry) => html`<${Feedback} verb="Rate" user=${user} entry=${entry} done=${done} />`;
     return html`
@@ -82,29 +77,29 @@ function Recommended({ user, history }) {
   return html`<${FeedbackCard} title="Recommended" hint="A rating or event given here is stored as this user's.">${draw}<//>`;
 }
 
-function BuyAgain({ user, history }) {
-  const answer = useRevised(listAfter, history, user, { only_seen: true });
+function BuyAgain({ user }) {
+  const answer = usePolled(listFor, user, { only_seen: true });
   return html`
     <${Card} title="Buy again" hint="What the user has had before, the likeliest first.">
       <${Loaded} answers=${[answer]}>${({ items }) => html`<${Entries} entries=${items} empty="Nothing yet." />`}<//>
     <//>`;
 }
 
-function Member({ user, history, model, weight }) {
-  const answer = useRevised(listAfter, history, user, { model });
+function Member({ user, model, weight }) {
+  const answer = usePolled(listFor, user, { model });
   return html`
     <${Card} title=${model} hint="Weight ${share(weight)}">
       <${Loaded} answers=${[answer]}>${({ items }) => html`<${Entries} entries=${items} />`}<//>
     <//>`;
 }
 
-function Members(subject) {
+function Members({ user }) {
   const [isOpen, setOpen] = useKept("members shown", false);
   const draw = ({ ranking }) => html`
     <div class="columns">
       ${Object.entries(ranking)
         .sort((a, b) => b[1] - a[1])
-        .map(([model, weight]) => html`<${Member} key=${model} ...${subject} model=${model} weight=${weight} />`)}
+        .map(([model, weight]) => html`<${Member} key=${model} user=${user} model=${model} weight=${weight} />`)}
     </div>`;
   return html`
     <details open=${isOpen} onToggle=${(event) => setOpen(event.target.open)}>
@@ -116,17 +111,18 @@ function Members(subject) {
 export function UserPage({ user }) {
   const [limit, setLimit] = useKept(`history of ${user}`, HISTORY_STEP);
   const draw = ({ rows, hasMore }) => {
-    const subject = { user, history: rows.slice(0, HISTORY_STEP) };
     const showMore = hasMore && limit < MOST_HISTORY && (() => setLimit(limit + HISTORY_STEP));
+    const isUntitled = rows.length > 0 && !rows.some((row) => row.title);
     return html`
+      <${Notice}>${isUntitled && "These items have no titles. Import a file of items, with each one's id and title."}<//>
       <${Grid}>
         <div class="stack">
-          <${Recommended} ...${subject} />
-          ${rows.some((row) => row.event) && html`<${BuyAgain} ...${subject} />`}
+          <${Recommended} user=${user} />
+          ${rows.some((row) => row.event) && html`<${BuyAgain} user=${user} />`}
         </div>
         <${History} user=${user} rows=${rows} showMore=${showMore} />
       <//>
-      <${Members} ...${subject} />`;
+      <${Members} user=${user} />`;
   };
   return html`<${Loaded} answers=${[usePolled(loadHistory, user, limit)]}>${draw}<//>`;
 }

@@ -47,17 +47,21 @@ class Upload {
     this.#timer = setTimeout(() => this.#read(), TYPING_MILLISECONDS);
   }
 
-  /** A bad row stops an import with nothing stored. Then all of them are counted, for the user to decide on. */
+  /**
+   * Bad rows are counted, for the user to decide on. If the file's start shows none, the import is tried at once,
+   * and a later one stops it with nothing stored.
+   */
   start() {
     return this.#work("reviewing", async () => {
       await this.#read();
       if (this.error || this.preview.problem) return "reviewing";
-      const tried = await this.#run({});
-      if (tried.status !== "failed") return tried.status === "succeeded" ? "ended" : "reviewing";
+      const tried = (await this.#preview({})).problem ? null : await this.#run({});
+      if (tried && tried.status !== "failed") return this.#ending(tried);
       const checked = await this.#run({ skip_bad_rows: true, dry_run: true });
       if (checked.result?.skipped) return "deciding";
-      this.#update({ error: checked.error ?? tried.error });
-      return "reviewing";
+      if (!checked.result) return this.#ending(checked);
+      // Untried, the fault was only the sample's, which can end inside a cell.
+      return this.#ending(tried ?? (await this.#run({})));
     });
   }
 
@@ -78,12 +82,21 @@ class Upload {
     uploads.set([...uploads.get()]);
   }
 
+  /** The stage that a job leads to. */
+  #ending(job) {
+    this.#update({ error: job.error });
+    return job.status === "succeeded" ? "ended" : "reviewing";
+  }
+
+  async #preview(options) {
+    return send("POST", `import/${this.kind}/preview`, await sample(this.file), { ...this.options, ...options });
+  }
+
   /** Bad rows are passed over here. The sample may end inside a cell, and the import counts the real ones. */
   async #read() {
     clearTimeout(this.#timer);
     const turn = ++this.#previews;
-    const outcome = await sample(this.file)
-      .then((start) => send("POST", `import/${this.kind}/preview`, start, { ...this.options, skip_bad_rows: true }))
+    const outcome = await this.#preview({ skip_bad_rows: true })
       .then((preview) => ({ preview, error: null, kind: preview.option === "kind" ? "auto" : preview.kind }))
       .catch((error) => ({ error: error.message }));
     if (turn === this.#previews) this.#update(outcome);

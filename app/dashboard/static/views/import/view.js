@@ -45,9 +45,13 @@ function problemOf({ error, preview, stage }) {
 
 function Decision({ upload }) {
   const { rows, skipped } = upload.job.result;
+  const advice =
+    2 * skipped > rows
+      ? "That is most of them, so the columns may be misread, also in the rows that passed. Check the options."
+      : "Mend the file, or import the rest.";
   return html`
     <${Notice}>
-      Nothing has been stored yet, because ${plural(skipped, "row")} cannot be read. Mend the file, or import the rest.
+      Nothing has been stored yet, because ${plural(skipped, "row")} cannot be read. ${advice}
     <//>
     <${Outcome} job=${upload.job} />
     <${Row}>

@@ -3,7 +3,7 @@
 import { useId } from "preact/hooks";
 import { amend } from "../../core/address.js";
 import { get } from "../../core/api.js";
-import { useRevised } from "../../core/server.js";
+import { usePolled, useRevised } from "../../core/server.js";
 import { useSettled } from "../../core/state.js";
 import { Button, Field, Input, Select, Slider } from "../../parts/controls.js";
 import { Entries, Fallback, findItems, listFor, movementFrom } from "../../parts/entries.js";
@@ -136,7 +136,7 @@ function ComparedList({ user, base, draft }) {
       <${Fallback} reply=${after} />
       <${Entries} entries=${after.items} detail=${detail} aside=${aside} empty="No item passes these rules." />`;
   };
-  return html`<${Loaded} answers=${[useRevised(compareLists, user, base, useSettled(draft))]}>${draw}<//>`;
+  return html`<${Loaded} answers=${[usePolled(compareLists, user, base, useSettled(draft))]}>${draw}<//>`;
 }
 
 export const RulesPreview = ({ user, hint, ...rules }) => html`
