@@ -6,7 +6,7 @@ from app.errors import Invalid
 from app.ingest.columns.cells import texts
 from app.ingest.known.headers import HANDLES, ID_FIELDS, OF_VARIANT, ORDER_ROLES, RANKS, ROLES, TYPE_SUFFIX
 from app.ingest.known.sources import Source, source_of
-from app.ingest.matching.columns import Columns, other_kind
+from app.ingest.matching.columns import Columns, flag_of, other_kind
 from app.ingest.matching.feedback import complete_feedback
 
 
@@ -96,7 +96,13 @@ def _refuse_feedback(columns: Columns) -> None:
     repeats = sample.variation(partner[0], within=found[own][0])
     if repeats or is_order or (is_bare and (happened or len(columns.free()) == 2)):
         labels = (columns.table.label(each[0]) for each in (found["user"] or found["order"], found["item"]))
-        raise other_kind("ratings", f"each row joins {' and '.join(labels)}")
+        has_titles = columns.kind == "items" and described and is_order_export(columns)
+        advice = f" To read only its items' titles, name them with {flag_of('title')}." if has_titles else ""
+        raise other_kind("ratings", f"each row joins {' and '.join(labels)}", advice)
+
+
+def is_order_export(columns: Columns) -> bool:
+    return all(columns.best(RANKS["ratings"][role]) for role in ("order", "user", "quantity"))
 
 
 def name_attributes(columns: Columns) -> None:

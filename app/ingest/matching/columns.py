@@ -98,8 +98,8 @@ class Columns:
         return f"Its columns are {', '.join(map(self.table.label, range(min(len(names), 30))))}."
 
 
-def other_kind(likely: Kind, sign: str) -> Invalid:
-    return Invalid(f"it looks like a file of {likely}, since {sign}. Import it as `{likely}`.")
+def other_kind(likely: Kind, sign: str, advice: str = "") -> Invalid:
+    return Invalid(f"it looks like a file of {likely}, since {sign}. Import it as `{likely}`.{advice}")
 
 
 def flag_of(role: str) -> str:

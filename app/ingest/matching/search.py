@@ -1,7 +1,7 @@
 """Options come first, then headers, and without headers the usual order."""
 
 from app.ingest.known.headers import FIELDS
-from app.ingest.matching.by_header import match_headers, name_attributes
+from app.ingest.matching.by_header import is_order_export, match_headers, name_attributes
 from app.ingest.matching.by_position import match_positions, name_known_columns
 from app.ingest.matching.columns import Columns
 
@@ -22,11 +22,18 @@ def find_layout(columns: Columns) -> None:
         table.notes.append("The lines of a cancelled, failed or wholly refunded order get a quantity of 0.")
     for column, role in layout.stand_ins.items():
         table.notes.append(f"Where {table.label(fields[role])} is empty, {table.label(column)} stands in.")
-    if "attributes" in FIELDS[columns.kind]:
+    # An order's other columns describe the order and its customer, and must not become an item's attributes.
+    if "attributes" in FIELDS[columns.kind] and not (columns.kind == "items" and is_order_export(columns)):
         name_attributes(columns)
         return
     if unread := [table.label(column) for column in columns.free() if not columns.sample.empty[column]]:
         table.notes.append(f"Not read: {', '.join(unread)}.")
     may_be_rated = unread or "value" in fields
-    if may_be_rated and columns.is_open("rating") and not fields.keys() & {"order", "quantity", "event"}:
+    is_feedback = "attributes" not in FIELDS[columns.kind]
+    if (
+        is_feedback
+        and may_be_rated
+        and columns.is_open("rating")
+        and not fields.keys() & {"order", "quantity", "event"}
+    ):
         table.notes.append("Every row is an event. The option --rating-column names a column of ratings.")

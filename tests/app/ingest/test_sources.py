@@ -228,6 +228,14 @@ def test_feedback_is_refused_as_another_kind(check, content, kind):
         check(content, kind)
 
 
+def test_an_order_export_gives_its_titles_and_nothing_of_its_customers(read):
+    orders = "InvoiceNo,StockCode,Description,Quantity,CustomerID\n1,A,Mug,2,7\n2,A,Mug,1,8\n"
+    with pytest.raises(Invalid, match="--title-column"):
+        read(orders, "items")
+    first = read(orders, "items", title_column="Description")[0]
+    assert (first["item"], first["title"], first.get("attributes") or {}) == ("A", "Mug", {})
+
+
 def test_items_are_refused_as_feedback_but_may_name_a_seller(check):
     with pytest.raises(Invalid, match="looks like a file of items"):
         check("movieId,title,genres\n1,Up,Drama\n")
