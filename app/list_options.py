@@ -68,7 +68,7 @@ class Page(Strict):
     offset: Annotated[int, Field(ge=0, le=MAX_OFFSET)] = 0
     """How many to skip. Pages join with no gap or repeat."""
     model: MemberName | None = None
-    """One member to answer alone. For lists, `popular` and `trending` always work."""
+    """Use only this member of the hybrid. For lists, `popular` and `trending` are always available."""
 
 
 class ItemOptions(Page):
@@ -89,9 +89,9 @@ class ItemOptions(Page):
     limit_per: Limits | None = None
     """The most items in the whole list with one value of an attribute, such as `{"family": 1}`."""
     explore: Annotated[float, Field(ge=0, le=1)] = 0
-    """The share of places for the best-matching items that have next to no feedback."""
+    """The share of places for the best-matching items that have almost no feedback."""
     diversity: Annotated[float, Field(ge=0, le=1)] = 0
-    """How far to prefer items unlike those above them. At 0 the list is in order of score."""
+    """How strongly to favour items that differ from those above them. At 0 the list is in order of score."""
     weights: Shares | None = None
     """The members' weights for this list, such as `{"ease": 3, "popular": 1}`."""
     explain: bool = False
@@ -147,7 +147,7 @@ class Selection(ItemOptions):
     scenario: Slug | None = None
     """Use the options stored under this name. The request's own options win, and both filters apply."""
     why_not: Id | None = None
-    """An item to account for: the reply's `why_not` says why it is not in the list, or where it ranks."""
+    """An item's id. The reply's `why_not` then says why it is not in the list, or where it ranks."""
     preview: bool = False
     """Only look: the list does not count in `/results`, and its user does not join an experiment."""
 
