@@ -9,6 +9,7 @@ from models.data.interactions import NO_INTERACTIONS
 from models.data.profiles import Profiles
 from models.hybrid import Blends, Calibration, Hybrid
 from models.kernels.arrays import Floats, Ints, owners
+from models.pipeline.query import LIST_LENGTH
 from models.pipeline.scorers import RankingBlend, had_cells
 from models.pipeline.terms import term
 from models.pipeline.top import top_items
@@ -20,6 +21,8 @@ from models.training.splits import Split, held_out
 _CANDIDATES, _FEWEST_PER_MODEL = 400, 25
 # The last fit looks only at a blend's own best, since the order of the rest changes no list.
 _NEAR_THE_TOP, _LIKELY_REPEATS = 50, 30
+# It is repeated until its candidates hold nearly all that its weights would list.
+_ROUNDS, _COVERED = 4, 0.999
 # Enough to find out roughly which those are.
 _FIRST_USERS = 1_000
 # A member that makes hits less than this much likelier gets no weight, and so costs a request nothing.
@@ -61,8 +64,7 @@ def learn_shares(hybrid: Hybrid, names: list[str], candidates: Candidates) -> Bl
     first = owners(new.indptr) < np.searchsorted(np.cumsum(np.diff(new.indptr) > 0), _FIRST_USERS)
     rough = Softmax(new.where(first), prior).fit()
     groups = [np.array([2 * k, 2 * k + 1]) for k, config in enumerate(configs) if config.finds_new]
-    near = new.among_best(rough.astype(np.float32) @ new.scores, _NEAR_THE_TOP)
-    weights = Softmax(near, prior).fit_few(groups, _LEAST_GAIN) if groups else prior
+    weights = _fit_near_the_top(new, rough, prior, groups) if groups else prior
     plain, damped = (weights if weights.any() else prior).reshape(-1, 2).T
 
     least = np.array([config.least_share for config in configs])
@@ -74,6 +76,20 @@ def learn_shares(hybrid: Hybrid, names: list[str], candidates: Candidates) -> Bl
         dict(zip(names, (shares / shares.sum()).tolist(), strict=True)),
         Calibration(dict(zip(names, damping.tolist(), strict=True))),
     )
+
+
+def _fit_near_the_top(new: Candidates, rough: Floats, prior: Floats, groups: list[Ints]) -> Floats:
+    """Among a blend's own best, the member that put them there seems to add nothing. So each round also
+    looks at the items that the last round's weights would list."""
+    near, weights = np.zeros(len(new.hits), np.bool_), rough
+    for _ in range(_ROUNDS):
+        best = new.best(weights.astype(np.float32) @ new.scores, _NEAR_THE_TOP)
+        listed = best[:, :LIST_LENGTH]
+        if near.any() and np.mean(near[listed[listed >= 0]]) >= _COVERED:
+            break
+        near[best[best >= 0]] = True
+        weights = Softmax(new.where(near), prior).fit_few(groups, _LEAST_GAIN)
+    return weights
 
 
 def learn_had(hybrid: Hybrid, split: Split, threads: int) -> Calibration:

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from models.base import Run
 from models.baselines.item_mean import ItemMean, ItemMeanConfig
+from models.evaluation.tallies import held_out_lists
 from models.hybrid import Blends
 from models.metrics import ndcg
 from models.pipeline.scorers import RankingBlend, RatingBlend
@@ -129,3 +130,11 @@ def test_fifty_ratings_from_two_opposite_groups_give_each_its_own_list(seed):
     hybrid, users = train(from_rows(rows), Plan(evaluation={"seed": seed}), Run())
     firsts = top_items(RankingBlend(hybrid, hybrid.learned.ranking).scores(users), 1, users)[:, 0]
     assert_array_equal(firsts % 2, np.arange(10) % 2)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_blend_keeps_the_members_that_find_each_users_taste(seed):
+    fit = first_fit(split(planted(400, 200, 20, seed=seed), Plan()), None, Run())
+    lists = held_out_lists(fit, ["item_knn"], 10, Run())[0]
+    blend, alone = (fit.split.test.found(lists[name]).sum() for name in ("hybrid", "item_knn"))
+    assert blend >= 0.85 * alone
