@@ -65,6 +65,11 @@ class Dataset:
         return float(values.mean(dtype=np.float64)) if len(values) else (self.spec.low + self.spec.high) / 2
 
     @cached_property
+    def listed(self) -> Bools:
+        """Per item: whether it may be in a list."""
+        return np.ones(self.n_items, np.bool_) if self.metadata.hidden is None else ~self.metadata.hidden
+
+    @cached_property
     def item_counts(self) -> Ints:
         """How many users have an entry for each item."""
         return frozen(np.bincount(self.profiles.items, minlength=self.n_items))

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from models.kernels.arrays import Floats, Sparse
+from models.kernels.arrays import Bools, Floats, Sparse
 
 Attributes = Mapping[str, str | float | bool | Sequence[str]]
 
@@ -18,6 +18,7 @@ class Metadata:
     item_attributes: Mapping[int, Attributes] = field(default_factory=dict)
     user_attributes: Mapping[int, Attributes] = field(default_factory=dict)
     importance: Floats | None = None  # per item, NaN where unset
+    hidden: Bools | None = None  # per item
     reputation: Floats | None = None  # per user, NaN where unset
     trust: Sparse | None = None  # users by users, source to target
     links: Sparse | None = None  # items by items, source to target

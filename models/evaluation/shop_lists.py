@@ -19,7 +19,7 @@ from models.hybrid import Hybrid
 from models.kernels.arrays import Bools, Floats, Ints, owners
 from models.kernels.parallel import map_in_threads
 from models.pipeline.new_items import NewItems
-from models.pipeline.query import NOBODY, Query, Restriction, Seen, Users
+from models.pipeline.query import NOBODY, Query, Restriction, Seen, Users, not_hidden
 from models.pipeline.scorers import FixedScores, PlainSum, RankingBlend, Scorer
 from models.pipeline.similarity import alternatives
 from models.pipeline.stages import Pipeline
@@ -55,7 +55,7 @@ def measure_spreads(
     hybrid: Hybrid, related: Related, content: Content, listed: Bools
 ) -> dict[ListName, metrics.Spread]:
     """Of the lists on the bestsellers' pages, without hidden items. A spread needs no held-out rows."""
-    counts, shown = related.counts * listed, [Restriction("hidden", "", listed)]
+    counts, shown = related.counts * listed, [not_hidden(listed)]
     items = np.argsort(-counts, kind="stable")[: min(_affordable(hybrid), np.count_nonzero(counts))].tolist()
     if len(items) < _FEWEST_CASES:
         return {}
@@ -93,7 +93,7 @@ def _together(
     asked, hits, most = [], [], _affordable(hybrid)
     for order in np.random.default_rng(fit.split.seed).permutation(np.flatnonzero(orders.ordered)).tolist():
         items = orders.items[orders.indptr[order] : orders.indptr[order + 1]]
-        sold = items[related.counts[items] > 0].tolist()
+        sold = items[(related.counts[items] > 0) & train.listed[items]].tolist()
         if others := set(sold[1:]) - best:
             asked.append(sold[0])
             hits.append(others)
@@ -101,10 +101,11 @@ def _together(
             break
     if len(asked) < _FEWEST_CASES:
         return {}
+    shown = [not_hidden(train.listed)]
     recent = FixedScores("trending", TrendingConfig().fit(train, run).scores)
     lists = {
-        TOGETHER: _cart_lists(hybrid, related, content, asked),
-        RECENT_BESTSELLERS: np.array([_rank(None, recent, _cart(item))[0] for item in asked]),
+        TOGETHER: _cart_lists(hybrid, related, content, asked, shown),
+        RECENT_BESTSELLERS: np.array([_rank(None, recent, _cart(item), shown)[0] for item in asked]),
     }
     return {"together": _figures(lists, hits)}
 
@@ -126,7 +127,7 @@ def _repeats(fit: FirstFit, rows: Interactions, run: Run) -> dict[ListName, List
         return {}
     recent, fallback = (FixedScores.of(hybrid, name) for name in ("trending", fit.validation.best_impersonal))
     counted = _purchases(fit, train.interactions.take(is_choice(train.interactions, train.spec)), users)
-    new_items = NewItems.of(hybrid)
+    new_items, shown = NewItems.of(hybrid, listed=train.listed), [not_hidden(train.listed)]
 
     def rank(batch: tuple[int, int]) -> dict[tuple[ListName, str], Ints]:
         run.progress(batch[0] / len(users))
@@ -139,7 +140,7 @@ def _repeats(fit: FirstFit, rows: Interactions, run: Run) -> dict[ListName, List
         }
         wanted: list[tuple[ListName, str]] = [("recommend", HYBRID), *product(hits, ways)]
         return {
-            (name, way): _rank(*ways[way], _SEEN[name], new_items if way == HYBRID else None)
+            (name, way): _rank(*ways[way], shown, _SEEN[name], new_items if way == HYBRID else None)
             for name, way in wanted
         }
 
@@ -184,7 +185,7 @@ def _cart(item: int) -> Users:
 
 
 def _cart_lists(
-    hybrid: Hybrid, related: Related, content: Content, items: list[int], shown: Sequence[Restriction] = ()
+    hybrid: Hybrid, related: Related, content: Content, items: list[int], shown: Sequence[Restriction]
 ) -> Ints:
     fallback = FixedScores("popular", related.counts)
 
@@ -199,10 +200,11 @@ def _rank(
     scorer: Scorer | None,
     fallback: FixedScores,
     users: Users,
+    shown: Sequence[Restriction],
     seen: Seen = "skip",
     new: NewItems | None = None,
 ) -> Ints:
-    return Pipeline(Query(seen), scorer, fallback, new_items=new).rank(users).columns
+    return Pipeline(Query(seen), scorer, fallback, shown, new_items=new).rank(users).columns
 
 
 def _figures(lists: dict[str, Ints], hits: list[set[int]]) -> ListFigures:

@@ -15,7 +15,7 @@ from models.hybrid import Hybrid
 from models.kernels.arrays import Floats, Ints, owners
 from models.kernels.parallel import map_in_threads
 from models.pipeline.new_items import NewItems
-from models.pipeline.query import Query, Users
+from models.pipeline.query import Query, Users, not_hidden
 from models.pipeline.scorers import FixedScores, RankingBlend
 from models.pipeline.stages import Pipeline
 from models.training.fits import FirstFit
@@ -128,7 +128,7 @@ def held_out_lists(
     blends |= {name: {name: 1.0} for name in names}
     lists: dict[str, Ints] = {name: np.full((users.size, k), -1, np.int32) for name in blends}
     fallback = FixedScores.of(hybrid, fit.validation.best_impersonal)
-    new_items = NewItems.of(hybrid)
+    new_items, shown = NewItems.of(hybrid, listed=test.listed), [not_hidden(test.listed)]
 
     def fill(batch: tuple[int, int]) -> list[float]:
         run.progress(batch[0] / users.size)
@@ -140,7 +140,7 @@ def held_out_lists(
         for name, weights in blends.items():
             new = new_items if new_items and name in (HYBRID, new_items.name) else None
             blend = RankingBlend(hybrid, weights, known)
-            ranked = Pipeline(Query(n=k), blend, fallback, new_items=new).rank(asked)
+            ranked = Pipeline(Query(n=k), blend, fallback, shown, new_items=new).rank(asked)
             lists[name][slice(*batch), : ranked.columns.shape[1]] = ranked.columns
         return seconds
 

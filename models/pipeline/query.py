@@ -30,6 +30,10 @@ class Restriction(NamedTuple):
     allowed: Bools  # by column
 
 
+def not_hidden(listed: Bools) -> Restriction:
+    return Restriction("hidden", "It is hidden.", listed)
+
+
 class Users(NamedTuple):
     """A batch of users. The two sets of profiles are usually one."""
 

@@ -81,7 +81,7 @@ def collect(
         items = np.sort(items)
         items[:, 1:][items[:, 1:] == items[:, :-1]] = -1
         hits = held.found(items, batch[0])
-        listed = (items >= 0) & hits.any(axis=1, keepdims=True)
+        listed = (items >= 0) & held.listed[items] & hits.any(axis=1, keepdims=True)
         cells = np.nonzero(listed)[0] * hybrid.n_items + items[listed]
         had = np.isin(cells, had_cells(profiles, hybrid.n_items))
         scores = np.stack([table.take(cells if len(table) > 1 else items[listed]) for table in tables])

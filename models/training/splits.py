@@ -37,11 +37,19 @@ class HeldOut(NamedTuple):
     hits: Sparse  # a row for each of `users`: the items to find
     skipped: Profiles  # likewise, the items left out of the list: seen in training, or held out as ratings
     rows: Interactions  # all that were held out for lists, also of users who are not judged
+    listed: Bools  # per item. A hidden item is in no list, and so is no hit either
 
     def without_lists(self) -> "HeldOut":
         """Only the ratings, which are much cheaper to judge."""
         nobody = self.skipped.span(0, 0)
-        return HeldOut(self.ratings, self.users[:0], nobody.matrix(nobody.strengths), nobody, NO_INTERACTIONS)
+        return HeldOut(
+            self.ratings,
+            self.users[:0],
+            nobody.matrix(nobody.strengths),
+            nobody,
+            NO_INTERACTIONS,
+            self.listed,
+        )
 
     def found(self, lists: Ints, first: int = 0) -> Bools:
         """Which places hold a hit, in lists padded with -1 for the `users` from `first` on."""
@@ -186,6 +194,7 @@ def held_out(
     With `again`, the hits are the items that a user had had and chose once more; with `new` as well, all
     that they chose.
     """
+    for_ranking = for_ranking.take(train.listed[for_ranking.items])
     withheld, later = (aggregate(rows, train.n_users, train.spec) for rows in (for_rating, for_ranking))
     rated = withheld.rated()
     ratings = Pairs(frozen(owners(rated.indptr)), rated.items, rated.values)
@@ -207,7 +216,9 @@ def held_out(
         aggregate(Interactions.of(cells >> 32, cells & 0xFFFFFFFF), len(users), train.spec).take(judged)
         for cells in (hits, skipped)
     )
-    return HeldOut(ratings, users[judged], to_find.matrix(to_find.strengths), to_skip, for_ranking)
+    return HeldOut(
+        ratings, users[judged], to_find.matrix(to_find.strengths), to_skip, for_ranking, train.listed
+    )
 
 
 def _cells(profiles: Profiles, entries: Bools | slice) -> Ints:

@@ -59,6 +59,7 @@ def read_snapshot(database: Database, progress: Callable[[float], None] = ignore
             item_attributes=_by_row(connection, items.attributes, keys),
             user_attributes=_by_row(connection, users.attributes, user_keys),
             importance=_numbers(_by_row(connection, items.importance, keys), len(keys)),
+            hidden=catalogue.hidden,
             reputation=_numbers(_by_row(connection, users.reputation, user_keys), len(user_keys)),
             trust=_read_graph(connection, tables.trust, user_keys),
             links=_read_graph(connection, tables.links, keys),

@@ -23,7 +23,7 @@ from app.serving.state.popularity_fallback import PopularityFallback
 from models.base import Task
 from models.hybrid import Blends, Weights
 from models.kernels.arrays import Bools, frozen
-from models.pipeline.query import Restriction
+from models.pipeline.query import Restriction, not_hidden
 from models.pipeline.scorers import FixedScores
 from models.training.fits import BASELINES
 
@@ -119,7 +119,7 @@ class ServingState:
     def restrictions(self, options: Selection) -> list[Restriction]:
         """What the options and the configuration keep out of a list, in the order that `why_not` tells it."""
         catalogue = self.catalogue
-        found = [Restriction("hidden", "It is hidden.", catalogue.listed)]
+        found = [not_hidden(catalogue.listed)]
         if options.category:
             found.append(self._meeting(CATEGORIES, [*options.category], "category"))
         for source, conditions in options.filters.items():

@@ -48,6 +48,7 @@ class Questions:
         # A real trend among other users may fill the lists, and is no fault.
         allowed = np.ones(hybrid.n_items, np.bool_) if bestsellers is None else ~bestsellers
         allowed[self.held.hits.indices] = True
+        allowed &= self.held.listed
         (rating, ranking, _), (who, items, values) = hybrid.learned, self.ratings
         lists, figures = top_lists(hybrid, ranking, self.impersonal, self.users, allowed), {}
         if len(self.sample) >= FEWEST_CASES:

@@ -34,6 +34,7 @@ def test_http_serves_the_lists_that_the_report_measures(sqlite_settings, fits, s
         new = [str(column) for column in range(N_ITEMS + 1, N_ITEMS + 13)]
         shop.post("/items", items=[{"item": i, "categories": [GENRES[int(i) % 3]]} for i in new])
         ids = np.array([*map(str, range(N_ITEMS)), UNRATED, *new])
+        shop.call("PATCH", f"/items/{shop.listed('a visitor')[0]}", {"hidden": True})
         configure(shop.service, evaluation={"split": split})
         train(shop.service)
         [fit], report = fits, shop.get("/evaluate")["ranking"]
@@ -66,6 +67,7 @@ def test_http_serves_the_measured_lists_that_hold_repeats(sqlite_settings, fits,
         shop.post("/items", items=items)
         shop.post("/users", users=[{"user": user} for user in range(60)])
         shop.post("/ratings", ratings=[{"user": u, "item": i, "timestamp": time} for u, i, time in rows])
+        shop.call("PATCH", f"/items/{np.bincount(log.items).argmax()}", {"hidden": True})
         train(shop.service)
         users = np.unique(fits[0].split.test.rows.users)
         with_seen, again = (lists[HYBRID] for lists in measured if HYBRID in lists)
