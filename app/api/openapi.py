@@ -5,7 +5,7 @@ from typing import Any
 
 from app.api.http.problems import MEDIA_TYPE, Problem
 from app.api.http.routing import Route
-from app.list_options import Scenario
+from app.list_options import ListOptions
 
 DESCRIPTION = """Personal lists, predicted ratings and similar items, from your ratings and events.
 
@@ -58,7 +58,7 @@ def _drop_list_defaults(options: dict[str, dict[str, Any]]) -> None:
 
     `options` are a schema's properties or an operation's parameters, by name.
     """
-    for name in options.keys() & Scenario.model_fields if "pin" in options else ():
+    for name in options.keys() & ListOptions.model_fields if "pin" in options else ():
         option = options[name]
         if default := option.get("schema", option).pop("default", None):
             option["description"] += f" The default is `{default}`."
