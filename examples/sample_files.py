@@ -3,6 +3,8 @@
 Like a real export, the orders also have guests, returns and lines for postage.
 """
 
+from pathlib import Path
+
 import pandas as pd
 
 from app.sample import generate_sample
@@ -47,8 +49,11 @@ def main():
         "ratings.csv": rows.loc[rows.rating.notna(), ["user", "item", "rating", "timestamp"]],
     }
     for name, table in tables.items():
-        table.to_csv(name, index=False)
-        print(f"Wrote {len(table):,} rows to {name}")
+        if Path(name).exists():
+            print(f"Kept the {name} that is already here")
+        else:
+            table.to_csv(name, index=False)
+            print(f"Wrote {len(table):,} rows to {name}")
 
 
 if __name__ == "__main__":

@@ -58,6 +58,10 @@ def test_an_erased_user_is_gone_from_every_worker_and_version_and_then_from_the_
         client.patch("/config", json={"retrain": {"erasure_seconds": 0}}).raise_for_status()
         with running(service.settings, "trainer"):
             wait_for(lambda: not any((data / "versions" / name).exists() for name in (older, newer)))
+            # The rollback still stands, so the version that was trained for the erasure waits for a person.
+            waiting = client.get("/models").json()
+            assert (waiting["active"], waiting["versions"][0]["status"]) == (None, "held_back")
+            client.post(f"/models/{waiting['versions'][0]['version']}/activate").raise_for_status()
         assert client.get("/recommend/1").json()["source"] == "personal"
         assert ERASED not in client.get("/jobs").text + server.log()
         assert not [

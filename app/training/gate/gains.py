@@ -5,7 +5,7 @@ truth. What falls on bad data is its gain over the baselines.
 """
 
 from collections.abc import Mapping
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
@@ -18,11 +18,14 @@ from models.training.validation import Validation
 FEWEST_CASES = 30
 _SHARE_TO_KEEP = 0.5
 _CLEARLY = 2.0  # standard errors
+# A lead over the best impersonal list comes and goes with the week's hits, by about this share of its nDCG.
+_PASSING_LEAD = 0.25
 
 
 class Gain(TypedDict):
     value: float
     error: float  # standard
+    least: NotRequired[float]  # a smaller gain is not clear, however small its error
 
 
 Gains = Mapping[str, Gain]
@@ -41,7 +44,9 @@ def measure_gains(validation: Validation, learned: Blends) -> dict[str, Gain]:
         blends = learned.ranking, {"popular": 1.0}, {"trending": 1.0}
         ours, *impersonal = (ndcg(validation.found(weights), relevant) for weights in blends)
         # Over `popular` alone the gain swings tenfold with the week's releases, and says little of the data.
-        gains["impersonal"] = mean_gain(ours - max(impersonal, key=np.mean))
+        baseline = max(impersonal, key=np.mean)
+        gains["impersonal"] = mean_gain(ours - baseline)
+        gains["impersonal"]["least"] = _PASSING_LEAD * float(baseline.mean())
     return gains
 
 
@@ -56,7 +61,7 @@ def mean_gain(cases: Floats) -> Gain:
 
 
 def is_clear(gain: Gain) -> bool:
-    return gain["value"] > _CLEARLY * gain["error"]
+    return gain["value"] > max(_CLEARLY * gain["error"], gain.get("least", 0.0))
 
 
 def lost(new: Gains, old: Gains) -> list[str]:

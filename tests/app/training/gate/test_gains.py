@@ -15,3 +15,9 @@ from app.training.gate.gains import lost
 def test_only_a_clear_loss_of_a_clear_gain_counts(live, candidate, is_lost):
     new, old = ({"bias": {"value": value, "error": error}} for value, error in (candidate, live))
     assert bool(lost(new, old)) == is_lost
+
+
+def test_a_slight_lead_over_the_impersonal_lists_may_go():
+    had, gone = {"value": 0.017, "error": 0.002}, {"impersonal": {"value": -0.002, "error": 0.002}}
+    assert lost(gone, {"impersonal": had | {"least": 0.01}}) == ["impersonal"]
+    assert lost(gone, {"impersonal": had | {"least": 0.03}}) == []
