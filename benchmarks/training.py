@@ -87,7 +87,8 @@ class _Retrain:
     def __init__(self, rows, live=None):
         observations = rows.observations()
         fit = first_fit(split(observations, Plan()), None, Run())
-        plan, gains = fit.resolved(Plan()), measure_gains(fit.validation, fit.hybrid.learned)
+        plan = fit.resolved(Plan())
+        gains = measure_gains(fit.validation, fit.hybrid.learned, plan)
         known = np.bincount(rows.users, minlength=observations.n_users) > 1
         self.reference = Reference(gains, plan, lambda: known)
         served = second_fit(observations, plan, fit.hybrid.learned, Run())

@@ -57,7 +57,7 @@ def run_training(service: Service, job: Job, progress: Progress) -> dict[str, An
     content = Content.fit(observations.metadata, observations.n_items)
     with open_mapper(service.settings) as mapper:
         choices = _choose(snapshot, content, job.parameters["tune_seconds"], progress, mapper)
-        gains = measure_gains(choices.validation, choices.learned)
+        gains = measure_gains(choices.validation, choices.learned, choices.plan)
         to_data = _compare(service, job, snapshot, choices.plan, gains, progress, mapper)
         run = _stage(progress, "fitting on all rows", 0.6, 0.9)
         hybrid, profiles = second_fit(observations, choices.plan, choices.learned, run, mapper)

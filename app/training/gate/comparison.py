@@ -20,7 +20,7 @@ from models.training.splits import split
 _MEANINGS = {
     "mean": "gain in squared error over the mean rating",
     "bias": "gain in squared error over `bias`",
-    "impersonal": "gain in nDCG over the better of `popular` and `trending`",
+    "impersonal": "gain in nDCG over the best list that is the same for everyone",
 }
 
 
@@ -51,7 +51,7 @@ def lost_signal(
             return gains
         held = split(observations._replace(interactions=rows), plan, run.threads)
         fit = first_fit(held, plan.models, run, mapper)
-        return measure_gains(fit.validation, fit.hybrid.learned)
+        return measure_gains(fit.validation, fit.hybrid.learned, fit.resolved(plan))
 
     known = live.known()
     theirs = gains_among(known, run.part(0, 0.5))

@@ -12,6 +12,7 @@ import numpy as np
 from models.hybrid import Blends
 from models.kernels.arrays import Floats
 from models.metrics import ndcg
+from models.training.plan import Plan
 from models.training.validation import Validation
 
 # A standard error means little on fewer cases.
@@ -31,8 +32,8 @@ class Gain(TypedDict):
 Gains = Mapping[str, Gain]
 
 
-def measure_gains(validation: Validation, learned: Blends) -> dict[str, Gain]:
-    """The hybrid's gain over each baseline, on the validation rows."""
+def measure_gains(validation: Validation, learned: Blends, plan: Plan) -> dict[str, Gain]:
+    """The hybrid's gain over each baseline, on the validation rows. The resolved plan names its members."""
     gains = {}
     ratings = validation.ratings.astype(np.float64)
     if learned.rating and len(ratings) >= FEWEST_CASES:
@@ -41,7 +42,9 @@ def measure_gains(validation: Validation, learned: Blends) -> dict[str, Gain]:
             gains[name] = rating_gain(predicted, guesses, ratings)
     relevant = validation.candidates.relevant
     if learned.ranking and len(relevant) >= FEWEST_CASES:
-        blends = learned.ranking, {"popular": 1.0}, {"trending": 1.0}
+        shared = {name for name, config in (plan.models or {}).items() if not config.personal}
+        names = [name for name in validation.rankers if name in {"popular", "trending", *shared}]
+        blends = learned.ranking, *({name: 1.0} for name in names)
         ours, *impersonal = (ndcg(validation.found(weights), relevant) for weights in blends)
         # Over `popular` alone the gain swings tenfold with the week's releases, and says little of the data.
         baseline = max(impersonal, key=np.mean)

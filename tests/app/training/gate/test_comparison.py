@@ -35,7 +35,8 @@ class Fit:
     def __init__(self, rows, members=MEMBERS):
         self.observations, plan = Observations(rows, 6000, 150), Plan(models=members)
         fit = first_fit(split(self.observations, plan), plan.models, Run())
-        self.plan, self.gains = fit.resolved(plan), measure_gains(fit.validation, fit.hybrid.learned)
+        self.plan = fit.resolved(plan)
+        self.gains = measure_gains(fit.validation, fit.hybrid.learned, self.plan)
 
     def objection(self, live, is_outdated=False):
         known = np.bincount(live.observations.interactions.users, minlength=6000) > 1
