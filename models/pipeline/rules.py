@@ -1,6 +1,5 @@
 """A merchandiser's rules, and how they arrange one user's ranking into a list."""
 
-from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -73,7 +72,7 @@ class Arrangement:
         self._rules, self._items, self._scores, self._eligible = rules, items, scores, eligible
         self._seed = seed
         self._taken: set[int] = set()
-        self._counts: dict[Group, int] = Counter()
+        self._counts: dict[Group, int] = {}
 
     def fill(self, pins: Sequence[int], best: list[int], is_all: bool, count: int) -> None:
         """`best` is the head of the ranking or, with `is_all`, the whole of it."""
@@ -99,7 +98,7 @@ class Arrangement:
         """A group of the item's that has reached its limit."""
         if limits := self._rules.limits:
             for group in self._items.groups(column):
-                if self._counts[group] >= limits[group[0]]:
+                if self._counts.get(group, 0) >= limits[group[0]]:
                     return group
         return None
 
@@ -108,7 +107,7 @@ class Arrangement:
         self._taken.add(column)
         if self._rules.limits:
             for group in self._items.groups(column):
-                self._counts[group] += 1
+                self._counts[group] = self._counts.get(group, 0) + 1
 
     def _in_order(self, scores: Floats, best: list[int], is_all: bool) -> Iterator[int]:
         """The best items that may still be taken. Full groups are left out whole before looking deeper."""

@@ -86,7 +86,7 @@ class Pipeline:
         if self.rules.boosts:
             scores += self.rules.added
         # Limits usually pass over a few, and looking deeper costs more than a longer first look.
-        depth = min(self._depth * (3 if self.rules.limits else 1), len(self.allowed))
+        depth = min(self._depth * (2 if self.rules.limits else 1), len(self.allowed))
         if self.query.seen == "only":
             kept = users.kept
             cells = owners(kept.indptr), kept.items
@@ -158,6 +158,9 @@ class Pipeline:
     def _pins(self, users: Users, user: int) -> list[int]:
         if not self.rules.pins:
             return []
+        if self.query.seen == "skip":  # the usual case, which needs no mask of all items
+            seen = users.seen(user)
+            return [column for column in self.rules.pins if self.allowed[column] and column not in seen]
         eligible = self.eligible(users, user)
         return [column for column in self.rules.pins if eligible[column]]
 
