@@ -8,6 +8,7 @@ from models.base import Config
 from models.baselines.bias import BiasConfig
 from models.baselines.group_mean import GroupMeanConfig
 from models.baselines.item_mean import ItemMeanConfig
+from models.baselines.newest import NewestConfig
 from models.baselines.normal import NormalConfig
 from models.baselines.popular import PopularConfig, TrendingConfig
 from models.baselines.rising import RisingConfig
@@ -33,6 +34,7 @@ _AnyKind = (
     | PopularConfig
     | TrendingConfig
     | RisingConfig
+    | NewestConfig
     | UserKnnConfig
     | ItemKnnConfig
     | EaseConfig

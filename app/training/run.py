@@ -32,7 +32,7 @@ from models.evaluation.schema import HYBRID, ListFigures, ListName, Report
 from models.evaluation.shop_lists import measure_shop_lists, measure_spreads
 from models.hybrid import Blends
 from models.related.fitted import Related
-from models.training.fits import Mapper, first_fit, second_fit
+from models.training.fits import Mapper, first_fit, second_fit, weigh_on_both_halves
 from models.training.plan import Plan
 from models.training.splits import split
 from models.training.validation import Validation
@@ -160,6 +160,8 @@ def _choose(
     run = _stage(progress, "measuring", 0.5, 0.6)
     report = build_report(fit, run.part(0, 0.8)).with_item_keys(snapshot.items.keys)
     lists = measure_shop_lists(fit, content, run.part(0.8, 1))
+    fit = weigh_on_both_halves(fit, run)
+    report = report.with_ranking_weights(fit.hybrid.learned.ranking)
     measured = Measured.of(fit, has_default_members=plan.models is None)
     return _Choices(
         fit.resolved(plan, snapshot.state.pins.get("ranking", ())),

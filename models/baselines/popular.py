@@ -9,10 +9,12 @@ from pydantic import Field
 from models.base import RANKING, Config, Model, Run, Tune
 from models.data.dataset import Dataset
 from models.data.profiles import Profiles
+from models.data.repeats import DAY
 from models.kernels.arrays import Floats, Ints
 
-_DAY = 86_400
 _LONGEST_GAP = 3  # in half-lives
+# The default half-life, as a share of the data's time span. First hits are fewer, and so need longer.
+_SPAN_SHARE, _FIRST_SPAN_SHARE = 0.02, 0.08
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class PopularConfig(Config):
     kind: Literal["popular"] = "popular"
 
     def fit(self, data: Dataset, run: Run) -> SharedScores:
-        hits = np.bincount(_hits(data)[0], minlength=data.n_items)
+        hits = np.bincount(dated_hits(data)[0], minlength=data.n_items)
         return SharedScores(self, hits.astype(np.float32))
 
 
@@ -52,6 +54,8 @@ class TrendingConfig(Config):
     kind: Literal["trending"] = "trending"
     half_life_days: Annotated[float | None, Field(gt=0), Tune(0.25, 365)] = None
     """The age at which a hit counts half."""
+    first_time: bool = False
+    """Date a hit by the user's first purchase of the item, and not their latest. Regulars then fade out."""
 
     def fit(self, data: Dataset, run: Run) -> SharedScores:
         # Where guests buy the most, their orders say whether there are times, and how far back they go.
@@ -59,23 +63,24 @@ class TrendingConfig(Config):
         most = max(data, guests, key=lambda each: len(each.profiles.items))
         if not most.dated:
             return SharedScores(self, PopularConfig().fit(data, run).scores)
-        items, times = _hits(data)
+        items, times = dated_hits(data, self.first_time)
         dated = most.profiles.times[~np.isnan(most.profiles.times)]
         oldest = max(most.span.start, float(np.quantile(_sample(dated), 0.01)))
-        half_life = self.half_life_days or max(0.02 * (data.spec.present - oldest), 1.0) / _DAY
+        share = _FIRST_SPAN_SHARE if self.first_time else _SPAN_SHARE
+        half_life = self.half_life_days or max(share * (data.spec.present - oldest), 1.0) / DAY
         ages = np.maximum(data.spec.present - np.nan_to_num(times, nan=oldest), 0)
-        longest_gap = max(_LONGEST_GAP * half_life * _DAY, 0.01 * (data.spec.present - oldest))
-        weights = np.exp2(-_without_gaps(ages, longest_gap) / (half_life * _DAY))
+        longest_gap = max(_LONGEST_GAP * half_life * DAY, 0.01 * (data.spec.present - oldest))
+        weights = np.exp2(-_without_gaps(ages, longest_gap) / (half_life * DAY))
         scores = np.bincount(items, weights, minlength=data.n_items)
         return SharedScores(self.model_copy(update={"half_life_days": half_life}), scores.astype(np.float32))
 
 
-def _hits(data: Dataset) -> tuple[Ints, Floats]:
+def dated_hits(data: Dataset, first_time: bool = False) -> tuple[Ints, Floats]:
     """The item and the time of each hit."""
     sources = data.profiles, data.guest_profiles
     return (
-        np.concatenate([source.items[source.hits] for source in sources]),
-        np.concatenate([source.times[source.hits] for source in sources]),
+        np.concatenate([each.items[each.hits] for each in sources]),
+        np.concatenate([(each.first_times() if first_time else each.times)[each.hits] for each in sources]),
     )
 
 

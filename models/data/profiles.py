@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from models.data.repeats import N_STATISTICS
+from models.data.repeats import DAY, IDLE, N_STATISTICS, SPAN
 from models.kernels.arrays import Bools, Floats, Ints, Sparse, frozen, gather, offsets, owners
 
 _NO_REPEATS: Floats = frozen(np.zeros((0, N_STATISTICS), np.float32))
@@ -99,6 +99,12 @@ class Profiles(NamedTuple):
     def matrix(self, values: Floats) -> Sparse:
         """Users by items, holding one of these values per entry."""
         return Sparse.of(self.indptr, self.items, values)
+
+    def first_times(self) -> Floats:
+        """Per entry: when the item was first bought, or else the latest contact."""
+        if not self.repeats.size:
+            return self.times
+        return self.times - DAY * (self.repeats[:, SPAN] + self.repeats[:, IDLE])
 
     def repeat_statistics(self) -> Floats:
         """`repeats`, with its zeros written out."""

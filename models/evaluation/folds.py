@@ -101,7 +101,8 @@ class Folds:
     def _only_asked(self, held: Split) -> Split:
         """Validation ratings stay in any case, since early stopping needs them."""
         if "ranking" not in self.study.tasks:
-            return replace(held, validation=held.validation.without_lists(), test=held.test.without_lists())
+            validation, test = held.validation.without_lists(), held.test.without_lists()
+            return replace(held, validation=validation, test=test, in_one_sitting=0.0)
         if "rating" not in self.study.tasks:
             return replace(held, test=held.test._replace(ratings=Pairs(*_NO_ROWS[:3])))
         return held

@@ -225,6 +225,14 @@ class Report(Part):
             return self
         return self.with_items([MapItem(key=int(keys[item.key])) for item in self.item_map.items])
 
+    def with_ranking_weights(self, weights: dict[str, float]) -> Self:
+        members = {
+            name: member.model_copy(update={"weights": member.weights | {"ranking": weights[name]}})
+            for name, member in self.members.items()
+            if "ranking" in member.weights
+        }
+        return self.model_copy(update={"members": self.members | members})
+
     def with_items(self, items: list[MapItem]) -> Self:
         item_map = self.item_map and self.item_map.model_copy(update={"items": items})
         return self.model_copy(update={"item_map": item_map})

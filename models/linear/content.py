@@ -35,7 +35,7 @@ class ContentConfig(Config):
 
     tasks = RANKING
     reads_content = True
-    view_parameters = frozenset({"recent"})
+    view_parameters = frozenset({"recent", "regressed", "length_bonus"})
     kind: Literal["content"] = "content"
     regularization: Annotated[float, Field(ge=0.01, le=1e9), Tune(0.3, 30)] = 1.5
     """The ridge penalty that all terms share."""
@@ -43,6 +43,8 @@ class ContentConfig(Config):
     """The penalty that grows with how common a term is."""
     length_bonus: Annotated[float, Field(ge=0, le=0.5), Tune(0, 0.3, log=False)] = 0.125
     """An item with n terms counts `n ** length_bonus`, since unit vectors favour the barely described."""
+    regressed: bool = True
+    """If false, a user's weights are `x T`: an item then scores its summed cosines with the user's items."""
     recent: Recent = None
 
     def fit(self, data: Dataset, run: Run) -> "ContentRidge":
@@ -91,9 +93,8 @@ class ContentRidge(Model[Sparse]):
         values, n_terms = interest(users), self.content.n_terms
         if self.config.recent:
             values *= recent_weights(users, self.config.recent)
-        return sparse_product(
-            sparse_product(users.matrix(values), self.content.vectors, n_terms), self.inverse, n_terms
-        )
+        sums = sparse_product(users.matrix(values), self.content.vectors, n_terms)
+        return sparse_product(sums, self.inverse, n_terms) if self.config.regressed else sums
 
     def score(self, users: Sparse, items: Ints | None = None) -> Floats:
         content = self.content

@@ -12,9 +12,7 @@ from models.kernels.arrays import Bools, Floats, Ints, frozen, offsets, owners
 from models.kernels.parallel import map_in_threads
 from models.pipeline.scorers import had_cells
 from models.pipeline.top import top_items
-from models.training.splits import HeldOut
-
-_PAUSE_SECONDS = 1_800
+from models.training.splits import PAUSE_SECONDS, HeldOut
 
 
 class Candidates(NamedTuple):
@@ -104,7 +102,7 @@ def _by_visit(rows: Interactions, users: Ints, items: Ints) -> Floats:
     A list is for the next visit. By a later one, it will have been made again from a longer history.
     """
     rows = rows.take(np.lexsort((rows.times, rows.users)))
-    visits = np.cumsum(np.diff(rows.times, prepend=0) > _PAUSE_SECONDS, dtype=np.int64)
+    visits = np.cumsum(np.diff(rows.times, prepend=0) > PAUSE_SECONDS, dtype=np.int64)
     visits -= visits[np.searchsorted(rows.users, rows.users)]
     pairs, firsts = np.unique((rows.users.astype(np.int64) << 32) | rows.items, return_index=True)
     return 1 / (1 + visits[firsts[np.searchsorted(pairs, (users.astype(np.int64) << 32) | items)]])

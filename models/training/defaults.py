@@ -1,6 +1,7 @@
 """The members that `models: null` stands for. Each kind picks its own sizes from the data."""
 
 from models.base import Config
+from models.baselines.newest import NewestConfig
 from models.baselines.popular import PopularConfig, TrendingConfig
 from models.baselines.rising import RisingConfig
 from models.data.dataset import Dataset
@@ -56,9 +57,12 @@ def optional_members(data: Dataset) -> dict[str, Config]:
             "ease_recent": EaseConfig(recent=20),
             "item_cosine_recent": ItemCosineConfig(recent=2),
             "rising": RisingConfig(),
+            "newest": NewestConfig(),
         }
+        if has_repeats(data.profiles):
+            members["trending_first"] = TrendingConfig(first_time=True)
         if _is_described(data):
-            members["content_recent"] = ContentConfig(recent=1.5)
+            members["content_recent"] = ContentConfig(recent=1.5, regressed=False, length_bonus=0)
     return members
 
 

@@ -63,6 +63,13 @@ def weigh(held: Split, hybrid: Hybrid, fit_seconds: dict[str, float], run: Run) 
     return FirstFit(held, *learn_weights(hybrid, held, run.threads), fit_seconds)
 
 
+def weigh_on_both_halves(fit: FirstFit, run: Run) -> FirstFit:
+    """The weights to serve. They learn from the test users too, so the fit has to be measured before this."""
+    if fit.split.both is None:
+        return fit
+    return weigh(replace(fit.split, validation=fit.split.both), fit.hybrid, fit.fit_seconds, run)
+
+
 def second_fit(
     observations: Observations, resolved: Plan, learned: Blends, run: Run, mapper: Mapper = map
 ) -> tuple[Hybrid, Profiles]:

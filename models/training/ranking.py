@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from models.data.interactions import NO_INTERACTIONS
+from models.data.interactions import NO_INTERACTIONS, Interactions
 from models.data.profiles import Profiles
 from models.hybrid import Blends, Calibration, Hybrid
 from models.kernels.arrays import Floats, Ints, owners
@@ -20,15 +20,19 @@ from models.training.splits import Split, held_out
 # Shared among the models. An item that none has among its best few hardly ever reaches a blend's top ten.
 _CANDIDATES, _FEWEST_PER_MODEL = 400, 25
 # The last fit looks only at a blend's own best, since the order of the rest changes no list.
-_NEAR_THE_TOP, _LIKELY_REPEATS = 50, 30
+_NEAR_THE_TOP, _LIKELY_REPEATS, _INTERLEAVED = 20, 30, 50
 # It is repeated until its candidates hold nearly all that its weights would list.
 _ROUNDS, _COVERED = 4, 0.999
 # Enough to find out roughly which those are.
 _FIRST_USERS = 1_000
 # A member that makes hits less than this much likelier gets no weight, and so costs a request nothing.
-_LEAST_GAIN = 0.002
+_LEAST_GAIN = 0.001
 # Until the data says otherwise, for what a user has had: a model of repeats leads, and the rest counts less.
 _REPEATS_PRIOR, _OTHERS_PRIOR, _OFFSET_PRIOR = 1.0, 0.3, 1.0
+# A model of repeats has learned from many periods, and the others' weights from one, so those count less.
+_OTHERS_TRUST = 0.5
+# The most that ratings held out at random count beside the latest ones.
+_HEDGE = 1 / 3
 
 
 def shortlist(hybrid: Hybrid, names: list[str], split: Split, threads: int) -> Candidates:
@@ -92,6 +96,29 @@ def _fit_near_the_top(new: Candidates, rough: Floats, prior: Floats, groups: lis
     return weights
 
 
+def hedge_shares(hybrid: Hybrid, names: list[str], learned: Blends, split: Split, threads: int) -> Blends:
+    """Move the shares towards those that find the ratings held out at random.
+
+    People often rate in one sitting what they chose over years. The order of such rows says much about the
+    pages that they were shown, and less about what they will want when they come back.
+    """
+    share = _HEDGE * split.in_one_sitting
+    if not share or len(learned.ranking) < 2:
+        return learned
+    at_random = held_out(split.train, NO_INTERACTIONS, Interactions.of(*split.validation.ratings), split.seed)
+    if not len(at_random.users):
+        return learned
+    candidates = shortlist(hybrid, names, replace(split, validation=at_random, protocol="random"), threads)
+    sides = (1 - share, learned), (share, learn_shares(hybrid, names, candidates))
+    shares, damping = {}, {}
+    for name in learned.ranking:
+        parts = [part * side.ranking[name] for part, side in sides]
+        dampings = [side.calibration.damping[name] for _, side in sides]
+        shares[name] = sum(parts)
+        damping[name] = float(np.average(dampings, weights=parts if any(parts) else None))
+    return Blends({}, shares, Calibration(damping))
+
+
 def learn_had(hybrid: Hybrid, split: Split, threads: int) -> Calibration:
     """Weights and an offset for the items that a user has had, if a member is a model of repeats."""
     shares, calibration = hybrid.learned.ranking, hybrid.learned.calibration
@@ -107,13 +134,14 @@ def learn_had(hybrid: Hybrid, split: Split, threads: int) -> Calibration:
     prior = np.where(np.isin(names, repeats), _REPEATS_PRIOR, _OTHERS_PRIOR * of_new)
     had = candidates.where(is_had)
     near = had.among_best(prior.astype(np.float32) @ had.scores, _LIKELY_REPEATS)
-    of_had = Softmax(near, prior).fit().astype(np.float32)
+    trust = np.where(np.isin(names, repeats), 1, _OTHERS_TRUST)
+    of_had = (trust * Softmax(near, prior).fit()).astype(np.float32)
 
     # Each kind of item is now in order. What is left is how the two rankings interleave.
     sides = [(of_new @ candidates.scores) * ~is_had, (of_had @ candidates.scores) * is_had, ~is_had, is_had]
     both = candidates._replace(scores=np.array(sides, np.float32))
     prior = np.array([1.0, 1.0, 10.0, 10.0 + _OFFSET_PRIOR])
-    near = both.among_best(Softmax(both, prior).fit().astype(np.float32) @ both.scores, _NEAR_THE_TOP)
+    near = both.among_best(Softmax(both, prior).fit().astype(np.float32) @ both.scores, _INTERLEAVED)
     new_scale, had_scale, new_level, had_level = Softmax(near, prior).fit().clip(0.1).tolist()
     weights = dict(zip(names, (of_had * had_scale / new_scale).tolist(), strict=True))
     return replace(
@@ -134,7 +162,7 @@ def _new_and_had(hybrid: Hybrid, names: list[str], repeats: str, split: Split, t
         cells = had_cells(users, hybrid.n_items)
         of_had = np.full_like(known[repeats], -np.inf)
         of_had.put(cells, known[repeats].take(cells))
-        best = top_items(blend.scores(users), _NEAR_THE_TOP, skipped), top_items(of_had, 2 * _NEAR_THE_TOP)
+        best = top_items(blend.scores(users), _INTERLEAVED, skipped), top_items(of_had, 2 * _INTERLEAVED)
         damping = hybrid.learned.calibration.damping
         return np.hstack(best), [
             term(hybrid.model(name), known[name], damping.get(name, 0)) for name in names

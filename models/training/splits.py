@@ -18,9 +18,10 @@ Protocol = Literal["random", "time", "latest"]
 
 SHARE = 0.1
 MOST_ROWS = 100_000
+PAUSE_SECONDS = 1_800  # a longer one ends a visit
 # Per half. Every member scores every item for these users, which is the dear part of evaluation.
 MOST_RANKED_USERS = 2_500
-_MOST_VALIDATED_USERS = 8_000
+_MOST_VALIDATED_USERS, _ENOUGH_VALIDATED = 8_000, 2_000
 _MOST_SCORES, _FEWEST_RANKED_USERS = 10**9, 500
 # With this many users on both sides of a time cut, it is enough. With half as many or fewer, all the other
 # users add their latest rows; in between, some do, so that no single user changes the hold-out much.
@@ -67,6 +68,10 @@ class Split:
     test: HeldOut
     protocol: Protocol  # of the ranking rows; ratings are held out at random
     seed: int
+    # How far the validation rows only continue a sitting of rating, from 0 to 1: see `ranking.py`.
+    in_one_sitting: float = 0.0
+    # The lists of both halves with the validation ratings, where one half has few users to learn from.
+    both: HeldOut | None = None
 
 
 def split(observations: Observations, plan: Plan, threads: int = 1) -> Split:
@@ -96,7 +101,21 @@ def split(observations: Observations, plan: Plan, threads: int = 1) -> Split:
         )
         for half, most in ((validating, taught), (~validating, ranked))
     )
-    return Split(train, validation, test, protocol, seed)
+    chosen_by_us = protocol == "latest" and plan.evaluation.split == "auto"
+    in_one_sitting, both = _in_one_sitting(train, validation) * chosen_by_us, None
+    if len(validation.users) < min(_ENOUGH_VALIDATED, taught):
+        both = held_out(train, interactions.take(for_rating), interactions.take(for_ranking), seed, taught)
+        both = both._replace(ratings=validation.ratings)
+    return Split(train, validation, test, protocol, seed, in_one_sitting, both)
+
+
+def _in_one_sitting(train: Dataset, held: HeldOut) -> float:
+    """The share of judged users whose first held-out row is a rating made just after their training rows."""
+    rated = held.rows.take(~np.isnan(held.rows.values))
+    firsts = np.full(train.n_users, np.inf)
+    np.fmin.at(firsts, rated.users, rated.times)
+    lasts = train.profiles.times[train.profiles.indptr[held.users + 1] - 1]
+    return np.count_nonzero(firsts[held.users] - lasts <= PAUSE_SECONDS) / max(len(held.users), 1)
 
 
 def _rating_share(interactions: Interactions) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from models.hybrid import Hybrid
 from models.kernels.arrays import Floats
 from models.kernels.parallel import serial_blas
-from models.training.ranking import learn_had, learn_shares, shortlist
+from models.training.ranking import hedge_shares, learn_had, learn_shares, shortlist
 from models.training.splits import Split
 from models.training.validation import Validation
 
@@ -24,7 +24,7 @@ def learn_weights(hybrid: Hybrid, held: Split, threads: int) -> tuple[Hybrid, Va
     rankers += [name for name in ("popular", "trending") if name not in rankers]
     candidates = shortlist(hybrid, rankers, held, threads)
     with serial_blas():
-        learned = learn_shares(hybrid, rankers, candidates)
+        learned = hedge_shares(hybrid, rankers, learn_shares(hybrid, rankers, candidates), held, threads)
         calibration = learn_had(replace(hybrid, learned=learned), held, threads)
     learned = learned._replace(
         rating=rating_weights(hybrid.names("rating"), validation), calibration=calibration
