@@ -17,7 +17,7 @@ from app.list_options import ListOptions, Selection
 from app.serving.replies import Reason
 from app.serving.state.catalogue import Catalogue
 from app.serving.state.experiments import RunningExperiment
-from app.serving.state.filters import check_filter, matching, named_items
+from app.serving.state.filters import check_filter, check_names, matching, named_items
 from app.serving.state.loaded_version import LoadedVersion
 from app.serving.state.popularity_fallback import PopularityFallback
 from models.base import Task
@@ -131,7 +131,12 @@ class ServingState:
 
     @cached_property
     def _default_filter(self) -> list[Restriction]:
-        return self._filter(self.state.configuration.default_filter or {}, "default_filter")
+        conditions = self.state.configuration.default_filter or {}
+        # It may have been stored before the catalogue, when its names could not be checked.
+        if self.catalogue.listed.any():
+            unmet = (name for name, each in conditions.items() if not self.matching(name, each).any())
+            check_names(self.catalogue, unmet, "default_filter")
+        return self._filter(conditions, "default_filter")
 
     def _filter(self, conditions: Filter, source: str) -> list[Restriction]:
         check_filter(self.catalogue, conditions, source)

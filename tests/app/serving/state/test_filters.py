@@ -77,6 +77,19 @@ def test_a_wrong_type_is_refused_in_a_request_and_as_the_default_filter(empty_sh
     assert "holds text" in client.get("/recommend", params={"filter": json.dumps(wrong)}).json()["detail"]
 
 
+def test_a_default_filter_that_waits_for_a_catalogue_says_so_and_empties_no_list_in_silence(empty_shop):
+    client = empty_shop.client
+    assert client.patch(
+        "/config", json={"default_filter": {"in_stock": True, "brand": {"ne": "x"}}}
+    ).is_success
+    assert client.get("/recommend").json()["items"] == []
+    empty_shop.post("/ratings", ratings=[{"user": "u", "item": "a"}])
+    assert "default_filter: no item has the attribute 'in_stock'" in client.get("/recommend").json()["detail"]
+    for in_stock, listed in ((False, []), (True, ["a"])):
+        empty_shop.post("/items", items=[{"item": "a", "attributes": {"in_stock": in_stock}}])
+        assert [entry["item"] for entry in client.get("/recommend").json()["items"]] == listed
+
+
 def test_commas_and_case_in_exclude_and_category(window):
     first, second, *rest = window.listed(0, n=5)
     assert window.listed(0, n=3, exclude=f"{first}, {second}") == rest
