@@ -38,3 +38,12 @@ def test_with_recent_the_latest_item_counts_most():
     )
     assert evenly[30] > evenly[22]
     assert lately[30] < lately[22]
+
+
+def test_unregressed_it_sums_cosines():
+    data = dataset(described(planted()))
+    model = ContentConfig(regressed=False, length_bonus=0).fit(data, Run())
+    vectors = model.content.vectors.to_scipy(model.content.n_terms).toarray()
+    assert_allclose(
+        model.score_profiles(Profiles.of_items([0, 4]))[0], vectors @ vectors[[0, 4]].sum(axis=0), atol=1e-6
+    )

@@ -6,14 +6,16 @@ from numpy.testing import assert_allclose
 
 from models.base import Run
 from models.data.interactions import Interactions
+from models.linear.ease import EaseConfig
+from models.linear.sequence import SequenceConfig
 from models.pipeline.scorers import HAD_OFFSET, RankingBlend, had_cells
 from models.training import defaults
 from models.training.candidates import Candidates
-from models.training.fits import first_fit, second_fit
+from models.training.fits import first_fit, second_fit, weigh_on_both_halves
 from models.training.plan import Plan
 from models.training.softmax import Softmax
 from models.training.splits import split
-from tests.support.planted import planted
+from tests.support.planted import DAY, START, planted
 from tests.support.shoppers import N_ITEMS, shoppers
 
 
@@ -104,3 +106,29 @@ def test_an_optional_member_without_weight_is_fitted_again_only_if_pinned_or_con
     assert served.members.keys() == served.learned.ranking.keys() == first.hybrid.members.keys() - idle
     assert first.resolved(Plan(), pinned=idle).models.keys() == first.hybrid.members.keys()
     assert first.resolved(Plan(models=optional)).models.keys() == first.hybrid.members.keys()
+
+
+def test_with_few_validation_users_the_served_lists_learn_from_both_halves():
+    first = first_fit(held := split(planted(), Plan()), None, Run())
+    served = weigh_on_both_halves(first, Run())
+    assert set(served.split.validation.users) == {*held.validation.users, *held.test.users}
+    assert served.hybrid.learned.ranking != first.hybrid.learned.ranking
+    assert served.hybrid.learned.rating == first.hybrid.learned.rating
+
+
+def paged(seconds_apart):
+    """Users rate the items of their taste in the order of their numbers, each user in a time of their own."""
+    rows = planted().interactions
+    times = START + (100 * rows.users + rows.items) * float(seconds_apart)
+    return planted()._replace(interactions=Interactions.of(*rows[:3], times))
+
+
+def test_the_order_of_one_sitting_counts_less_than_that_of_separate_visits():
+    members = {"ease": EaseConfig(), "sequence": SequenceConfig(reach=1.5, recent=0.5)}
+    sitting, visits, asked = (
+        first_fit(split(paged(seconds), Plan(evaluation={"split": how})), members, Run())
+        for seconds, how in ((10, "auto"), (DAY / 24, "auto"), (10, "latest"))
+    )
+    assert [each.split.in_one_sitting for each in (sitting, visits, asked)] == [1, 0, 0]
+    shares = [each.hybrid.learned.ranking["sequence"] for each in (sitting, visits, asked)]
+    assert 0.5 < shares[0] < 0.85 * min(shares[1:])
