@@ -16,8 +16,9 @@ from models.kernels.products import weighted_sums
 from models.linear.ease import EaseConfig
 from models.neighbors.item_weights import ItemWeights
 
-# What the items nearest to a long visit score. One this many items long gives half of that.
-_FULL_SCORE, _HALF_AT = 28.0, 3.0
+# What the items nearest to a long visit score. One this many items long gives half of that, and a single
+# view, which may well be a stray one, a tenth.
+_FULL_SCORE, _HALF_AT = 24.0, 3.0
 _NEAREST = 10
 # Within a visit, an item counts half after this many others.
 _HALF_LIFE = 5
@@ -116,6 +117,6 @@ def _scale(scores: Floats, indptr: Ints, weights: Floats) -> None:
         nearest = np.float32(0)
         for score in highest:
             nearest += score / np.float32(len(highest))
-        full = np.float32(2 * _FULL_SCORE * count / (count + _HALF_AT))
+        full = np.float32(2 * _FULL_SCORE * count**2 / (count**2 + _HALF_AT**2))
         for item in range(len(row)):
             row[item] = full * row[item] / (row[item] + nearest) if row[item] > 0 else np.float32(0)

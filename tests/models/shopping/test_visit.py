@@ -43,7 +43,7 @@ def test_five_views_change_a_regulars_list_though_training_saw_only_purchases():
     assert of_that_taste(regular([], [])) == 0
     five = of_that_taste(regular(VIEWED, NOW + np.arange(5)))
     assert five >= 4
-    assert of_that_taste(regular(VIEWED[:1], NOW)) < five
+    assert of_that_taste(regular(VIEWED[:1], NOW)) <= 1
 
 
 def test_dislikes_draw_in_nothing():
@@ -66,5 +66,5 @@ def test_scores_are_scaled_by_the_ten_nearest_and_the_length_of_the_visit():
     for viewed in (VIEWED[:1], VIEWED):
         encoded = visit.encode(regular(viewed, NOW))
         sums = hybrid().members["ease"].score(encoded)[0].clip(0)
-        expected = 56 * len(viewed) / (len(viewed) + 3) * sums / (sums + np.sort(sums)[-10:].mean())
+        expected = 48 / (1 + (3 / len(viewed)) ** 2) * sums / (sums + np.sort(sums)[-10:].mean())
         np.testing.assert_allclose(visit.score(encoded)[0], expected, rtol=1e-5)
