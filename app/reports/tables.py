@@ -68,7 +68,7 @@ def introduction(report: Report) -> str:
     return (
         f"Fitted on {fitted}{folds}, with {data.feedback} feedback and seed {protocol.seed}. "
         f"Accuracy is measured on test rows, which "
-        f"played no part in training. Intervals ({protocol.confidence:.0%}) come from resampling users."
+        f"the measured fit had not seen. Intervals ({protocol.confidence:.0%}) come from resampling users."
     )
 
 
@@ -117,7 +117,7 @@ def _comparison(report: Report, key: str, figures: dict[str, dict[str, float]]) 
     ]
     caption = (
         f"Split: {held.split}. {held.test:,} test rows of {held.users:,} users; {held.validation:,} other "
-        f"rows chose the weights. {'Higher' if task.yardstick.direction > 0 else 'Lower'} is better."
+        f"rows chose the measured weights. {'Higher' if task.yardstick.direction > 0 else 'Lower'} is better."
     )
     return Table(
         task.title, caption, ["Model", task.names[task.lead], "Interval", "Against the hybrid"], rows

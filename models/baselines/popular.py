@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from models.base import RANKING, Config, Model, Run, Tune
+from models.data.clock import Clock, sample
 from models.data.dataset import Dataset
 from models.data.profiles import Profiles
 from models.data.repeats import DAY
@@ -64,13 +65,14 @@ class TrendingConfig(Config):
         if not most.dated:
             return SharedScores(self, PopularConfig().fit(data, run).scores)
         items, times = dated_hits(data, self.first_time)
-        dated = most.profiles.times[~np.isnan(most.profiles.times)]
-        oldest = max(most.span.start, float(np.quantile(_sample(dated), 0.01)))
+        present, dated = data.spec.present, most.profiles.times[~np.isnan(most.profiles.times)]
+        oldest = max(most.span.start, float(np.quantile(sample(dated), 0.01)))
+        span = present - float(Clock.of(times, present)(np.array(oldest)))
         share = _FIRST_SPAN_SHARE if self.first_time else _SPAN_SHARE
-        half_life = self.half_life_days or max(share * (data.spec.present - oldest), 1.0) / DAY
-        ages = np.maximum(data.spec.present - np.nan_to_num(times, nan=oldest), 0)
-        longest_gap = max(_LONGEST_GAP * half_life * DAY, 0.01 * (data.spec.present - oldest))
-        weights = np.exp2(-_without_gaps(ages, longest_gap) / (half_life * DAY))
+        half_life = self.half_life_days or max(share * span, 1.0) / DAY
+        times = np.nan_to_num(times, nan=oldest)
+        clock = Clock.of(times, present, max(_LONGEST_GAP * half_life * DAY, 0.01 * span))
+        weights = np.exp2(-np.maximum(present - clock(times), 0) / (half_life * DAY))
         scores = np.bincount(items, weights, minlength=data.n_items)
         return SharedScores(self.model_copy(update={"half_life_days": half_life}), scores.astype(np.float32))
 
@@ -82,19 +84,3 @@ def dated_hits(data: Dataset, first_time: bool = False) -> tuple[Ints, Floats]:
         np.concatenate([each.items[each.hits] for each in sources]),
         np.concatenate([(each.first_times() if first_time else each.times)[each.hits] for each in sources]),
     )
-
-
-def _sample(values: Floats) -> Floats:
-    return values[:: 1 + len(values) // 100_000]
-
-
-def _without_gaps(ages: Floats, longest: float) -> Floats:
-    """Shorten each stretch of time that has next to no hits.
-
-    Old history followed by a few live rows would otherwise fade to nothing, and leave those rows to decide.
-    """
-    if not len(ages):
-        return ages
-    knots = np.append(0.0, np.quantile(_sample(ages), np.linspace(0.001, 1, 1000), method="higher"))
-    shortened: Floats = np.interp(ages, knots, np.append(0.0, np.minimum(np.diff(knots), longest).cumsum()))
-    return shortened

@@ -1,6 +1,6 @@
 """Which of the items that a user has had they will choose again."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from models.base import RANKING, Config, Model, Run
 from models.data.aggregate import aggregate
+from models.data.clock import CALENDAR, Clock
 from models.data.dataset import Dataset
 from models.data.interactions import Interactions
 from models.data.profiles import Profiles
@@ -41,9 +42,10 @@ class Repeat(Model[Profiles]):
     mean: float
     deviation: float
     unbought: Floats  # by item: a score under `_LOWEST`, in order of popularity
+    clock: Clock = CALENDAR
 
     def encode(self, users: Profiles) -> Profiles:
-        return _kept_as_hits(users)
+        return _kept_as_hits(users._replace(times=frozen(self.clock(users.times))))
 
     def score(self, users: Profiles, items: Ints | None = None) -> Floats:
         scores = self.unbought[None].repeat(users.size, axis=0)
@@ -69,6 +71,9 @@ class RepeatConfig(Config):
         if rows.size > _MOST_ROWS:
             rows = rows.take(hashed_draws(rows.users, rows.users, run.seed) < _MOST_ROWS / rows.size)
         rows = rows.take(ordinary_rows(rows.users))
+        clock = Clock.of(rows.times[_is_purchase(data, rows)], data.spec.present)
+        rows, guests = (each._replace(times=frozen(clock(each.times))) for each in (rows, data.guests))
+        data = replace(data, guests=guests)
         users = _kept_as_hits(aggregate(rows, data.n_users, data.spec, threads=run.threads))
         prior = np.array([_PRIOR.get(column, 0) for column in range(habits.N_FEATURES)], np.float32)
         items = ItemHabits.of(users, _sales(data, rows, np.inf), data.n_items, data.spec.present)
@@ -77,7 +82,7 @@ class RepeatConfig(Config):
             odds = classifier(features(users, items)[users.hits])
         mean, deviation = (float(odds.mean()), max(float(odds.std()), 0.5)) if len(odds) else (0.0, 1.0)
         unbought = _LOWEST - 0.5 / np.log2(2 + data.item_counts)
-        return Repeat(self, items, classifier, mean, deviation, frozen(unbought.astype(np.float32)))
+        return Repeat(self, items, classifier, mean, deviation, frozen(unbought.astype(np.float32)), clock)
 
 
 def has_repeats(users: Profiles) -> bool:

@@ -88,7 +88,7 @@ export function TaskSection({ report, task }) {
   const { split, test, users, validation } = report.protocol[task];
   const hint =
     `${task === "ranking" ? `Lists of ${report.protocol.k}. ` : ""}Split: ${split}. ` +
-    `${count(test)} test rows of ${count(users)} users; ${count(validation)} other rows chose the weights and parameters.`;
+    `${count(test)} test rows of ${count(users)} users; ${count(validation)} other rows chose the measured weights and parameters.`;
   const subject = { report, task };
   return html`
     <${Section} title=${TASKS[task].title} hint=${hint}>

@@ -1,0 +1,50 @@
+"""Time with the log's gaps closed up, for the models that read ages.
+
+An old export is often followed by a few live rows. By the calendar all of the export is then long past, and
+those few rows would decide what is trending and what is due.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from models.data.repeats import DAY
+from models.kernels.arrays import Floats, frozen
+
+# Time passes at most this many times as fast as it usually does for as many hits, give or take a few.
+_FASTEST, _SLACK_HITS = 2, 10
+# A gap of up to this length counts in full towards the usual pace, however short the rest of the log is.
+_USUAL_GAP = 30 * DAY
+_KNOTS, _MOST_SAMPLED = 1_000, 100_000
+
+
+class Clock(NamedTuple):
+    """Moves earlier times towards the present, by the length of the gaps in between."""
+
+    times: Floats  # ascending
+    shifts: Floats  # seconds
+
+    @classmethod
+    def of(cls, hit_times: Floats, present: float, longest_gap: float = np.inf) -> Self:
+        """A gap counts only as far as hits have followed it, and never for more than `longest_gap`."""
+        ages = np.sort((present - sample(hit_times[~np.isnan(hit_times)])).clip(0))
+        # The oldest hundredth is left out, as one absurd date would stretch the usual pace.
+        places = np.linspace(0, 0.99 * (len(ages) - 1), _KNOTS if len(ages) else 0)
+        knots = np.unique(np.append(0.0, ages[np.ceil(places).astype(np.int64)]))
+        gaps = np.diff(knots, prepend=0)
+        rest = knots[-1] - gaps.max()
+        pace = (rest + min(gaps.max(), max(rest, _USUAL_GAP))) / max(len(ages), 1)
+        closed = np.minimum(gaps, longest_gap).cumsum()
+        allowed = DAY + _FASTEST * pace * (ages.searchsorted(knots) + _SLACK_HITS)
+        closed -= np.maximum.accumulate((closed - allowed).clip(0))
+        return cls(frozen(present - knots[::-1]), frozen((knots - closed)[::-1].copy()))
+
+    def __call__(self, times: Floats) -> Floats:
+        return np.asarray(times + np.interp(times, self.times, self.shifts))
+
+
+def sample(values: Floats) -> Floats:
+    return values[:: 1 + len(values) // _MOST_SAMPLED]
+
+
+CALENDAR = Clock.of(np.empty(0), 0.0)
