@@ -8,7 +8,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from models.data.repeats import DAY
+from models.data.profiles import Profiles
+from models.data.repeats import DAY, IDLE, SPAN
 from models.kernels.arrays import Floats, frozen
 
 # Time passes at most this many times as fast as it usually does for as many hits, give or take a few.
@@ -41,6 +42,18 @@ class Clock(NamedTuple):
 
     def __call__(self, times: Floats) -> Floats:
         return np.asarray(times + np.interp(times, self.times, self.shifts))
+
+    def shifted(self, users: Profiles) -> Profiles:
+        """These histories, with their times and the days between them as this clock tells them."""
+        if not self.shifts.any():
+            return users
+        latest, statistics = self(users.times), users.repeats.copy()
+        if statistics.size:
+            first, last = self(users.first_times()), self(users.times - DAY * statistics[:, IDLE])
+            statistics[:, [SPAN, IDLE]] = np.nan_to_num(
+                np.column_stack([last - first, latest - last]) / DAY
+            ).clip(0)
+        return users._replace(times=frozen(latest), repeats=frozen(statistics))
 
 
 def sample(values: Floats) -> Floats:

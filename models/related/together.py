@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from models.data.clock import Clock
 from models.kernels.arrays import Floats, Ints, Sparse, frozen, offsets, owners
 from models.kernels.parallel import in_chunks, kernel
 from models.kernels.selection import keep_lowest, key_of, position_of
@@ -64,7 +65,8 @@ def count_together(baskets: Baskets, n_items: int, present: float, threads: int 
 
 def _weighted_lines(baskets: Baskets, n_items: int, present: float) -> _Lines:
     basket, sizes = frozen(owners(baskets.indptr)), np.diff(baskets.indptr)
-    ages = np.nan_to_num(np.maximum(present - baskets.times, 0), nan=np.inf)
+    times = Clock.of(baskets.times, present)(baskets.times)
+    ages = np.nan_to_num(np.maximum(present - times, 0), nan=np.inf)
     fresh = _OLDEST + np.exp2(-ages / _HALF_LIFE_SECONDS)
     weights = fresh / np.sqrt(sizes) * (len(basket) / max(fresh @ sizes, 1e-9))
     # A huge basket would outweigh many others by its number of pairs alone.

@@ -45,7 +45,7 @@ class Repeat(Model[Profiles]):
     clock: Clock = CALENDAR
 
     def encode(self, users: Profiles) -> Profiles:
-        return _kept_as_hits(users._replace(times=frozen(self.clock(users.times))))
+        return _kept_as_hits(self.clock.shifted(users))
 
     def score(self, users: Profiles, items: Ints | None = None) -> Floats:
         scores = self.unbought[None].repeat(users.size, axis=0)

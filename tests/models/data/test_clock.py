@@ -6,8 +6,10 @@ from models.base import Run
 from models.baselines.newest import NewestConfig
 from models.baselines.popular import TrendingConfig
 from models.baselines.rising import RisingConfig
+from models.data.aggregate import aggregate
 from models.data.clock import Clock
 from models.data.interactions import Interactions
+from models.data.repeats import IDLE, SPAN
 from models.shopping.repeat import RepeatConfig
 from tests.support.planted import DAY, START, dataset, from_rows
 from tests.support.shoppers import DAYS, shoppers
@@ -58,3 +60,18 @@ def test_a_few_live_rows_after_an_old_export_do_not_fade_its_scores(config, weig
     )
     assert after.std() > 0.4 * before.std()
     assert np.corrcoef(before.ravel(), after.ravel())[0, 1] > 0.95
+
+
+def test_shifting_a_history_is_shifting_its_rows():
+    export = shoppers().interactions
+    own, now = export.take(export.users < 5), START + (DAYS + 5000) * DAY
+    views = Interactions.of(range(5), range(5), times=now, weights=0.1, seen=False)
+    rows = Interactions.of(
+        *map(np.concatenate, zip(own, views, Interactions.of([0], [9], times=now), strict=True))
+    )
+    clock, spec = Clock.of(export.times, now), dataset(shoppers()).spec
+    shifted = clock.shifted(aggregate(rows, 5, spec))
+    expected = aggregate(Interactions.of(*rows._replace(times=clock(rows.times))), 5, spec)
+    assert_allclose(shifted.times, expected.times, rtol=0, atol=1)
+    assert_allclose(shifted.repeats[:, [SPAN, IDLE]], expected.repeats[:, [SPAN, IDLE]], atol=0.01)
+    assert 0 < shifted.repeats[:, IDLE].max() < 30
