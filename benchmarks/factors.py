@@ -91,7 +91,7 @@ def myfm_1m():
     with instance(rows[0]) as medley:
         seconds = np.median([timed(medley.run, "train")[0] for _ in range(3)])
     note = f"{seconds:.1f} s against {peer_seconds:.0f} s"
-    show("medley train against one myFM fit, ml-1m", peer_seconds / seconds, at_least=5, unit="x", note=note)
+    show("medley train against one myFM fit, ml-1m", peer_seconds / seconds, at_least=15, unit="x", note=note)
 
 
 def accuracy():

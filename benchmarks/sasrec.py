@@ -17,14 +17,14 @@ def _hold_out():
     return train, asked, dict(zip(last.users.tolist(), last.items.tolist(), strict=True))
 
 
-def _sasrec(most_epochs):
+def _sasrec(most_seconds):
     train, asked, hits = _hold_out()
     # Lists, since the peer's numpy is older than ours.
     columns = [
         [column.tolist() for column in (rows.users, rows.items, rows.times)] for rows in (train, asked)
     ]
     with Peer("rectools") as peer:
-        return peer.call("sasrec.curve", *columns, hits, most_epochs)
+        return peer.call("sasrec.curve", *columns, hits, most_seconds)
 
 
 def alone():
@@ -41,20 +41,27 @@ def alone():
     show("  scoring one user", 1e6 * timed(list, map(model.score_profiles, each))[0] / len(each), unit=" µs")
 
 
-def first_epoch():
-    """The peer's pace, for those who cannot wait for `to_its_best`."""
-    [(_, seconds, quality)] = _sasrec(1)
-    show("SASRec, its first epoch", seconds, unit=" s", note=f"nDCG@10 {quality:.4f}")
-
-
-def to_its_best():
+def _beside_training(most_seconds):
     """The peer is stopped on the test rows, which favours it."""
-    epochs, theirs, quality = max(_sasrec(300), key=lambda check: check[2])
-    show("nDCG@10 of SASRec at its best, ml-1m, the next item", quality, note=f"after {epochs} epochs")
+    checks = _sasrec(most_seconds)
+    for epochs, seconds, quality in checks:
+        show(f"nDCG@10 of SASRec, ml-1m, after {epochs} epochs", quality, note=f"{seconds:.0f} s")
+    theirs = max(checks, key=lambda check: check[2])[1]
     with instance(_hold_out()[0]) as medley:
         ours, _ = timed(medley.run, "train")
     note = f"{theirs:.0f} s and {ours:.0f} s"
-    show("  its time over that of `medley train`", theirs / ours, at_least=3, unit="x", note=note)
+    show(
+        "  its time to the best of those, over `medley train`", theirs / ours, at_least=3, unit="x", note=note
+    )
 
 
-PARTS = [alone, first_epoch, to_its_best]
+def for_a_while():
+    """If the peer is still improving after seven minutes, the ratio is a lower bound."""
+    _beside_training(420)
+
+
+def to_its_best():
+    _beside_training(float("inf"))
+
+
+PARTS = [alone, for_a_while, to_its_best]

@@ -29,7 +29,7 @@ def _dataset(users, items, times):
     return Dataset.construct(pd.DataFrame({**columns, Columns.Weight: 1.0}))
 
 
-def curve(train, asked, hits, most_epochs):
+def curve(train, asked, hits, most_seconds):
     """At each check: the epochs, the seconds of training so far, and nDCG@10. Scoring is not timed.
 
     `train` and `asked` are lists of users, items and times. `hits` has each user's next item.
@@ -38,10 +38,10 @@ def curve(train, asked, hits, most_epochs):
     model = SASRecModel(**SETTINGS, get_trainer_func=_trainer)
     train, asked = _dataset(*train), _dataset(*asked)
     checks, epochs, seconds = [], 0, 0.0
-    while epochs < most_epochs:
-        more, started = min(_EPOCHS_PER_CHECK, most_epochs - epochs), time.perf_counter()
-        model.fit_partial(train, more, more)
-        epochs, seconds = epochs + more, seconds + time.perf_counter() - started
+    while seconds < most_seconds:
+        started = time.perf_counter()
+        model.fit_partial(train, _EPOCHS_PER_CHECK, _EPOCHS_PER_CHECK)
+        epochs, seconds = epochs + _EPOCHS_PER_CHECK, seconds + time.perf_counter() - started
         lists = model.recommend(list(hits), asked, k=10, filter_viewed=True, on_unsupported_targets="ignore")
         ranks = lists[Columns.Rank][lists[Columns.Item] == lists[Columns.User].map(hits)]
         checks.append((epochs, seconds, float((1 / np.log2(1 + ranks)).sum() / len(hits))))
