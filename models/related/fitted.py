@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from models.base import Run
+from models.base import Model, Run
 from models.content.vectors import Content
 from models.data.dataset import Dataset
 from models.hybrid import Hybrid
@@ -110,11 +110,13 @@ def _lookalike_score(carts: Related, table: Sparse, content: Content) -> float:
 
 
 def _taste(data: Dataset, hybrid: Hybrid, baskets: Baskets, table: Sparse | None, seed: int) -> Taste | None:
-    """From the members that compare items by vectors and, with orders, from the baskets."""
+    """From the first member of each kind that compares items by vectors, and from any orders."""
     rated = len(data.rated.values) / max(len(data.profiles.values), 1)
+    firsts: dict[str, Model[Any]] = {}
+    for model in map(hybrid.model, hybrid.comparers("items")):
+        firsts.setdefault(model.config.kind, model)
     sources = []
-    for name in hybrid.comparers("items"):
-        model = hybrid.members[name]
+    for model in firsts.values():
         weight = _RATINGS_WEIGHT * rated**2 if "rating" in model.config.tasks else 1.0
         if weight > 0.01 and (vectors := model.item_tastes()) is not None:
             sources.append((vectors, weight))

@@ -63,6 +63,9 @@ def optional_members(data: Dataset) -> dict[str, Config]:
             members["trending_first"] = TrendingConfig(first_time=True)
         if _is_described(data):
             members["content_recent"] = ContentConfig(recent=1.5, regressed=False, length_bonus=0)
+    else:
+        # Long vectors fit noise in sparse data. With times, the other members make up for that.
+        members["implicit_als_broad"] = ImplicitAlsConfig(factors=16)
     return members
 
 

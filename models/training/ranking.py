@@ -26,7 +26,8 @@ _ROUNDS, _COVERED = 4, 0.999
 # Enough to find out roughly which those are.
 _FIRST_USERS = 1_000
 # A member that makes hits less than this much likelier gets no weight, and so costs a request nothing.
-_LEAST_GAIN = 0.001
+# That cost is a pass over all items, so in a catalogue that is more than large a member must gain more.
+_LEAST_GAIN, _LARGE_CATALOGUE = 0.0003, 100_000
 # Until the data says otherwise, for what a user has had: a model of repeats leads, and the rest counts less.
 _REPEATS_PRIOR, _OTHERS_PRIOR, _OFFSET_PRIOR = 1.0, 0.3, 1.0
 # A model of repeats has learned from many periods, and the others' weights from one, so those count less.
@@ -68,7 +69,8 @@ def learn_shares(hybrid: Hybrid, names: list[str], candidates: Candidates) -> Bl
     first = owners(new.indptr) < np.searchsorted(np.cumsum(np.diff(new.indptr) > 0), _FIRST_USERS)
     rough = Softmax(new.where(first), prior).fit()
     groups = [np.array([2 * k, 2 * k + 1]) for k, config in enumerate(configs) if config.finds_new]
-    weights = _fit_near_the_top(new, rough, prior, groups) if groups else prior
+    least_gain = _LEAST_GAIN * max(hybrid.n_items / _LARGE_CATALOGUE, 1)
+    weights = _fit_near_the_top(new, rough, prior, groups, least_gain) if groups else prior
     plain, damped = (weights if weights.any() else prior).reshape(-1, 2).T
 
     least = np.array([config.least_share for config in configs])
@@ -82,7 +84,9 @@ def learn_shares(hybrid: Hybrid, names: list[str], candidates: Candidates) -> Bl
     )
 
 
-def _fit_near_the_top(new: Candidates, rough: Floats, prior: Floats, groups: list[Ints]) -> Floats:
+def _fit_near_the_top(
+    new: Candidates, rough: Floats, prior: Floats, groups: list[Ints], least_gain: float
+) -> Floats:
     """Among a blend's own best, the member that put them there seems to add nothing. So each round also
     looks at the items that the last round's weights would list."""
     near, weights = np.zeros(len(new.hits), np.bool_), rough
@@ -92,7 +96,7 @@ def _fit_near_the_top(new: Candidates, rough: Floats, prior: Floats, groups: lis
         if near.any() and np.mean(near[listed[listed >= 0]]) >= _COVERED:
             break
         near[best[best >= 0]] = True
-        weights = Softmax(new.where(near), prior).fit_few(groups, _LEAST_GAIN)
+        weights = Softmax(new.where(near), prior).fit_few(groups, least_gain)
     return weights
 
 

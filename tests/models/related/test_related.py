@@ -111,9 +111,9 @@ def test_views_returns_and_low_ratings_go_with_nothing():
     assert np.argwhere(table).tolist() == [[0, 1], [1, 0]]
 
 
-def fitted(metadata=None):
+def fitted(metadata=None, **more_members):
     data = dataset(lines_of(shop(np.random.default_rng(0), 3000)), metadata=metadata)
-    hybrid = fit_hybrid(data, {"als": ImplicitAlsConfig()}, Blends({}, {}), Run())[0]
+    hybrid = fit_hybrid(data, {"als": ImplicitAlsConfig(), **more_members}, Blends({}, {}), Run())[0]
     return Related.fit(data, hybrid, Content.fit(data.metadata, N_ITEMS), Run())
 
 
@@ -123,6 +123,11 @@ def test_taste_is_the_product_of_its_vectors_and_finds_alternatives_with_no_cata
     products = np.maximum(taste.vectors @ taste.vectors.T, 0) * (1 - np.eye(N_ITEMS))
     np.testing.assert_allclose(alike, products, atol=1e-5)
     assert np.mean(alike.argmax(axis=1) % 30 == np.arange(N_ITEMS) % 30) > 0.9
+
+
+def test_a_second_member_of_a_kind_leaves_taste_as_it_was():
+    both = fitted(broad=ImplicitAlsConfig(factors=4))
+    np.testing.assert_allclose(both.taste.vectors, fitted().taste.vectors, atol=1e-5)
 
 
 def test_a_catalogue_counts_as_far_as_it_says_what_items_are():

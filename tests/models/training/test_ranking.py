@@ -9,7 +9,7 @@ from models.data.interactions import Interactions
 from models.linear.ease import EaseConfig
 from models.linear.sequence import SequenceConfig
 from models.pipeline.scorers import HAD_OFFSET, RankingBlend, had_cells
-from models.training import defaults
+from models.training import defaults, ranking
 from models.training.candidates import Candidates
 from models.training.fits import first_fit, second_fit, weigh_on_both_halves
 from models.training.plan import Plan
@@ -42,6 +42,14 @@ def test_a_feature_that_gains_little_gets_no_weight():
     loss, groups = Softmax(drawn([1, 0.3, 0.05]), np.zeros(3)), list(np.arange(3)[:, None])
     assert loss.fit().all()
     assert (loss.fit_few(groups, 0.005) > 0).tolist() == [True, True, False]
+
+
+def test_a_huge_catalogue_pays_for_fewer_members(monkeypatch):
+    usual = first_fit(split(planted(1000), Plan()), None, Run())
+    monkeypatch.setattr(ranking, "_LARGE_CATALOGUE", 0.01)
+    huge = first_fit(usual.split, None, Run())
+    counts = [np.count_nonzero(list(each.hybrid.learned.ranking.values())) for each in (huge, usual)]
+    assert 0 < counts[0] < counts[1]
 
 
 def test_one_user_with_thousands_of_odd_hits_hardly_moves_the_weights():
@@ -106,6 +114,12 @@ def test_an_optional_member_without_weight_is_fitted_again_only_if_pinned_or_con
     assert served.members.keys() == served.learned.ranking.keys() == first.hybrid.members.keys() - idle
     assert first.resolved(Plan(), pinned=idle).models.keys() == first.hybrid.members.keys()
     assert first.resolved(Plan(models=optional)).models.keys() == first.hybrid.members.keys()
+
+
+def test_without_times_short_vectors_earn_a_weight_and_cosines_keep_the_long_ones():
+    hybrid = first_fit(split(planted(1000, dated=False), Plan()), None, Run()).hybrid
+    assert hybrid.learned.ranking["implicit_als_broad"] > hybrid.learned.ranking["implicit_als"]
+    assert hybrid.members["item_cosine"].vectors.shape == hybrid.members["implicit_als"].item_vectors.shape
 
 
 def test_with_few_validation_users_the_served_lists_learn_from_both_halves():
