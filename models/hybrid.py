@@ -81,6 +81,10 @@ class Hybrid:
         """The members that can tell how alike two users, or two items, are."""
         return [name for name, model in self.members.items() if model.similar(side, 0) is not None]
 
+    def first_of_each_kind(self, names: list[str]) -> list[str]:
+        kinds = [self.members[name].config.kind for name in names]
+        return [name for place, name in enumerate(names) if kinds[place] not in kinds[:place]]
+
     def batches(self, count: int) -> Iterator[tuple[int, int]]:
         """Ranges of users few enough to score every item for."""
         size = max(8, _BATCH_CELLS // max(self.n_items, 1))

@@ -94,7 +94,10 @@ def _checked(given: Pins, names: Mapping[Task, Collection[str]]) -> state.Pins:
             if name not in names[task]:
                 known = ", ".join(dict.fromkeys(names[task])) or "it has none"
                 problem = f"{task}: {name!r} is none of this blend's members: {known}."
-                raise Invalid(f"{problem} To add one, list it under `models` and train.", f"{task}.{name}")
+                raise Invalid(
+                    f"{problem} To get another, add it to the `models` of `medley config --resolved`.",
+                    f"{task}.{name}",
+                )
         if not (total := sum(weights.values())):
             raise Invalid(f"{task}: at least one weight must be above 0.", task)
         pins[task] = {name: weight / total for name, weight in weights.items()}

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from models.data.profiles import Profiles
-from models.data.repeats import DAY, IDLE, SPAN
+from models.data.repeats import DAY, EARLIER, EARLIER_LONG, EARLIER_SHORT, IDLE, LONG_DAYS, SHORT_DAYS, SPAN
 from models.kernels.arrays import Floats, frozen
 
 # Time passes at most this many times as fast as it usually does for as many hits, give or take a few.
@@ -20,9 +20,12 @@ _KNOTS, _MOST_SAMPLED = 1_000, 100_000
 
 
 class Clock(NamedTuple):
-    """Moves earlier times towards the present, by the length of the gaps in between."""
+    """Moves earlier times towards the present, by the length of the gaps in between.
 
-    times: Floats  # ascending
+    No hits are known after the present, so from a day later on it runs ever more slowly.
+    """
+
+    times: Floats  # ascending, up to the present
     shifts: Floats  # seconds
 
     @classmethod
@@ -41,11 +44,14 @@ class Clock(NamedTuple):
         return cls(frozen(present - knots[::-1]), frozen((knots - closed)[::-1].copy()))
 
     def __call__(self, times: Floats) -> Floats:
-        return np.asarray(times + np.interp(times, self.times, self.shifts))
+        late = np.maximum(times - self.times[-1] - DAY, 0)
+        return np.asarray(
+            times + np.interp(times, self.times, self.shifts) - late + DAY * np.log1p(late / DAY)
+        )
 
     def shifted(self, users: Profiles) -> Profiles:
         """These histories, with their times and the days between them as this clock tells them."""
-        if not self.shifts.any():
+        if not (self.shifts.any() or (users.times > self.times[-1] + DAY).any()):
             return users
         latest, statistics = self(users.times), users.repeats.copy()
         if statistics.size:
@@ -53,11 +59,22 @@ class Clock(NamedTuple):
             statistics[:, [SPAN, IDLE]] = np.nan_to_num(
                 np.column_stack([last - first, latest - last]) / DAY
             ).clip(0)
+            # The single purchases are not kept, so what the gaps took from these sums is estimated.
+            for column, half_life in ((EARLIER_SHORT, SHORT_DAYS), (EARLIER_LONG, LONG_DAYS)):
+                lost = _if_regular(statistics, half_life) - _if_regular(users.repeats, half_life)
+                statistics[:, column] = (statistics[:, column] + lost).clip(0, statistics[:, EARLIER])
         return users._replace(times=frozen(latest), repeats=frozen(statistics))
+
+
+def _if_regular(statistics: Floats, half_life: float) -> Floats:
+    """The decayed count of each entry's earlier purchases, had they come at even intervals."""
+    count = statistics[:, EARLIER]
+    decay = (np.log(0.5) * statistics[:, SPAN] / (half_life * count.clip(1))).clip(max=-1e-6)
+    return np.asarray(np.exp(decay) * np.expm1(count * decay) / np.expm1(decay))
 
 
 def sample(values: Floats) -> Floats:
     return values[:: 1 + len(values) // _MOST_SAMPLED]
 
 
-CALENDAR = Clock.of(np.empty(0), 0.0)
+CALENDAR = Clock.of(np.empty(0), np.inf)

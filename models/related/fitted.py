@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from models.base import Model, Run
+from models.base import Run
 from models.content.vectors import Content
 from models.data.dataset import Dataset
 from models.hybrid import Hybrid
@@ -112,11 +112,8 @@ def _lookalike_score(carts: Related, table: Sparse, content: Content) -> float:
 def _taste(data: Dataset, hybrid: Hybrid, baskets: Baskets, table: Sparse | None, seed: int) -> Taste | None:
     """From the first member of each kind that compares items by vectors, and from any orders."""
     rated = len(data.rated.values) / max(len(data.profiles.values), 1)
-    firsts: dict[str, Model[Any]] = {}
-    for model in map(hybrid.model, hybrid.comparers("items")):
-        firsts.setdefault(model.config.kind, model)
     sources = []
-    for model in firsts.values():
+    for model in map(hybrid.model, hybrid.first_of_each_kind(hybrid.comparers("items"))):
         weight = _RATINGS_WEIGHT * rated**2 if "rating" in model.config.tasks else 1.0
         if weight > 0.01 and (vectors := model.item_tastes()) is not None:
             sources.append((vectors, weight))

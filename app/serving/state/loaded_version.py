@@ -69,7 +69,8 @@ class LoadedVersion:
         """Those of the best kinds for it or, without any, the one that counts most in lists."""
         names, weights = self.comparers("users"), self.hybrid.learned.ranking
         best = [name for name in names if self.hybrid.members[name].config.best_at_comparing_users]
-        return best or sorted(names, key=lambda name: -weights.get(name, 0.0))[:1]
+        firsts = self.hybrid.first_of_each_kind(names)
+        return best or sorted(firsts, key=lambda name: -weights.get(name, 0.0))[:1]
 
     @property
     def taste_model(self) -> Model[Any] | None:

@@ -9,7 +9,7 @@ from models.baselines.rising import RisingConfig
 from models.data.aggregate import aggregate
 from models.data.clock import Clock
 from models.data.interactions import Interactions
-from models.data.repeats import IDLE, SPAN
+from models.data.repeats import EARLIER_LONG, IDLE, SPAN
 from models.shopping.repeat import RepeatConfig
 from tests.support.planted import DAY, START, dataset, from_rows
 from tests.support.shoppers import DAYS, shoppers
@@ -74,4 +74,21 @@ def test_shifting_a_history_is_shifting_its_rows():
     expected = aggregate(Interactions.of(*rows._replace(times=clock(rows.times))), 5, spec)
     assert_allclose(shifted.times, expected.times, rtol=0, atol=1)
     assert_allclose(shifted.repeats[:, [SPAN, IDLE]], expected.repeats[:, [SPAN, IDLE]], atol=0.01)
+    assert_allclose(shifted.repeats[:, EARLIER_LONG], expected.repeats[:, EARLIER_LONG], rtol=0.3)
     assert 0 < shifted.repeats[:, IDLE].max() < 30
+
+
+@pytest.mark.parametrize("retrained", [False, True])
+def test_a_regular_item_that_is_bought_again_after_an_old_export_scores_as_without_the_gap(retrained):
+    export, who = shoppers(), np.arange(9)
+    model = RepeatConfig().fit(dataset(export), Run())
+    regulars = model.score_profiles(dataset(export).profiles.take(who)).argmax(axis=1)
+
+    def scores(gap):
+        live = Interactions.of(who, regulars, times=START + (DAYS + gap) * DAY)
+        rows = Interactions.of(*map(np.concatenate, zip(export.interactions, live, strict=True)))
+        data = dataset(export._replace(interactions=rows))
+        fitted = RepeatConfig().fit(data, Run()) if retrained else model
+        return fitted.score_profiles(data.profiles.take(who))[who, regulars]
+
+    assert_allclose(scores(5000), scores(5), atol=0.3)
