@@ -11,7 +11,7 @@ from models.data.profiles import Profiles
 from models.kernels.arrays import Bools, Floats, Ints, frozen, owners
 from models.pipeline.diversity import diversify
 from models.pipeline.new_items import NewItems
-from models.pipeline.query import Query, Restriction, Users
+from models.pipeline.query import NOBODY, Query, Restriction, Users
 from models.pipeline.rules import Arrangement, Items, Placement, Rules
 from models.pipeline.scorers import FixedScores, RankingBlend, RatingBlend, Scorer
 from models.pipeline.top import top_items
@@ -149,11 +149,22 @@ class Pipeline:
             # Where no member tells items apart, the order would be that of their keys.
             if first == 0 and not scores[user].any():
                 personal[user] = False
+            # One wanted item rules out the other case, and the first entry usually is one.
+            elif personal[user] and not users.strengths[users.indptr[user]] > 0:
+                personal[user] = not self._is_anyones(users.span(user, user + 1), scores[user])
         if new:
             new.place(users, scores, content)
         if not all(personal):
             scores[np.logical_not(personal)] = self.widened(self.fallback.scores[None])
         return scores, personal
+
+    def _is_anyones(self, user: Profiles, scores: Floats) -> bool:
+        """Whether a user who has only turned items down gets the scores of one with no history."""
+        if not isinstance(self.scorer, RankingBlend) or (user.strengths > 0).any():
+            return False
+        anyones = replace(self.scorer, known={}).scores(NOBODY.scored)[0]
+        anyones[user.items] = scores[user.items]
+        return np.allclose(scores[: len(anyones)], anyones, atol=1e-4)
 
     def _pins(self, users: Users, user: int) -> list[int]:
         if not self.rules.pins:

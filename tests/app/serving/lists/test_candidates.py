@@ -62,6 +62,9 @@ def test_a_user_with_only_dislikes_gets_the_favourites_also_with_what_they_have_
     empty_shop.post("/ratings", ratings=[{"user": "new", "item": "79", "event": "dislike"}])
     reply = empty_shop.recommend("new", include_seen=True, exclude="79")
     assert (reply["source"], ids(reply)) == ("fallback", empty_shop.listed("nobody", exclude="79"))
+    # Nor does a member that is the same for everyone.
+    reply = empty_shop.post("/recommend", user="new", weights={"ease": 1, "trending": 1})
+    assert (reply["source"], reply["reason"]) == ("fallback", "no evidence")
 
 
 def test_filters_and_hiding_still_apply(shop):
