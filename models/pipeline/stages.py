@@ -144,27 +144,25 @@ class Pipeline:
         scores = self.widened(scorer.scores(users))
         # That a user has had these says nothing of the others.
         scores.put(demoted, 0)
-        personal: list[bool] = (users.indptr[1:] > users.indptr[:-1]).tolist()
-        for user, first in enumerate(scores[:, 0].tolist()):
-            # Where no member tells items apart, the order would be that of their keys.
-            if first == 0 and not scores[user].any():
-                personal[user] = False
-            # One wanted item rules out the other case, and the first entry usually is one.
-            elif personal[user] and not users.strengths[users.indptr[user]] > 0:
-                personal[user] = not self._is_anyones(users.span(user, user + 1), scores[user])
+        personal = [self._is_personal(users, user, row) for user, row in enumerate(scores)]
         if new:
             new.place(users, scores, content)
         if not all(personal):
             scores[np.logical_not(personal)] = self.widened(self.fallback.scores[None])
         return scores, personal
 
-    def _is_anyones(self, user: Profiles, scores: Floats) -> bool:
-        """Whether a user who has only turned items down gets the scores of one with no history."""
-        if not isinstance(self.scorer, RankingBlend) or (user.strengths > 0).any():
+    def _is_personal(self, users: Profiles, user: int, scores: Floats) -> bool:
+        """Whether the user's history made a difference to their row of scores."""
+        start, stop = users.indptr[user : user + 2].tolist()
+        # Where no member tells items apart, the order would be that of their keys.
+        if start == stop or (scores[0] == 0 and not scores.any()):
             return False
-        anyones = replace(self.scorer, known={}).scores(NOBODY.scored)[0]
-        anyones[user.items] = scores[user.items]
-        return np.allclose(scores[: len(anyones)], anyones, atol=1e-4)
+        if not isinstance(self.scorer, RankingBlend) or users.strengths[start:stop].max() > 0:
+            return True
+        # They have only turned items down, which may leave them the scores of someone with no history.
+        anyones, own = replace(self.scorer, known={}).scores(NOBODY.scored)[0], users.items[start:stop]
+        anyones[own] = scores[own]
+        return not np.allclose(scores[: len(anyones)], anyones, atol=1e-4)
 
     def _pins(self, users: Users, user: int) -> list[int]:
         if not self.rules.pins:
